@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "logis/export.h"
+
+namespace logis {
+
+enum class ErrorKind {
+  bad_input,      ///< The data, the options or a model file; the message names the place and the cure.
+  machine,        ///< No usable GPU when one was demanded, a failed write, a failed self-check.
+  out_of_memory,  ///< The job does not fit. Nothing is leaked, so a smaller job may follow.
+  cancelled,      ///< The progress callback returned false.
+};
+
+class LOGIS_API Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const noexcept { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace logis

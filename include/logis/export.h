@@ -1,0 +1,3 @@
+#pragma once
+
+#define LOGIS_API __attribute__((visibility("default")))

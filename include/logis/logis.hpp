@@ -1,0 +1,13 @@
+// Bayesian logistic regression by importance sampling. Failures are thrown as logis::Error; nothing is printed.
+#pragma once
+
+#include "logis/compare.hpp"
+#include "logis/data.hpp"
+#include "logis/devices.hpp"
+#include "logis/error.hpp"
+#include "logis/fit.hpp"
+#include "logis/model.hpp"
+#include "logis/options.hpp"
+#include "logis/output_file.hpp"
+#include "logis/predictor.hpp"
+#include "logis/table.hpp"

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "logis/export.h"
+#include "logis/table.hpp"
+
+namespace logis {
+
+/// In the data's own units. `lower` and `upper` bound the central 90%.
+struct Coefficient {
+  std::string name;
+  double mean = 0;
+  double sd = 0;
+  double mcse = 0;  ///< The Monte Carlo error of the mean.
+  double lower = 0;
+  double median = 0;
+  double upper = 0;
+};
+
+/// Leave-one-out cross-validation.
+struct Loo {
+  double elpd = 0;
+  double se = 0;
+  double effective_parameters = 0;
+  double pareto_k_limit = 0;
+  std::vector<std::size_t> high_k_rows{};  ///< Rows of the input, from 1, whose estimate cannot be trusted.
+  /// For each row used. A row of weight w stands for w rows, each with this value.
+  std::vector<double> pointwise{};
+  std::vector<double> pareto_k{};
+  std::vector<double> weights{};  ///< Empty if all are one.
+};
+
+/// Not saved with the model.
+struct Seconds {
+  double prepare = 0;  ///< Encoding, scaling and starting the device.
+  double laplace = 0;
+  double refine = 0;
+  double sample = 0;
+  double log_weights = 0;  ///< The part of `sample` spent summing over pairs of a draw and a row.
+  double summarise = 0;
+  double loo = 0;
+  double total = 0;
+};
+
+/// What was done and what was found. A value that does not apply is empty.
+struct Summary {
+  std::size_t rows = 0;
+  std::size_t rows_dropped = 0;
+  std::string target{};
+  std::optional<std::string> positive{};
+
+  std::string method{};    ///< The one that gave the result: "is", "smc", "laplace" or "prior".
+  std::string proposal{};  ///< What it started from: "laplace", "ep" or "prior".
+  std::string reason{};    ///< Why that one.
+  std::optional<double> df{};
+  std::string device{};
+  std::string kernel{};     ///< "fused" or "gemm"
+  std::string precision{};  ///< "mixed", "single" or "double"
+  std::uint64_t seed = 0;
+
+  std::optional<bool> reliable{};
+  std::string verdict{};  ///< One line; for an unreliable result, the cause and what to do.
+  std::size_t draws = 0;
+  std::optional<double> ess{};
+  std::optional<double> pareto_k{};
+  std::optional<double> audit_error{};  ///< The largest error of an audited log weight.
+
+  double log_evidence = 0;
+  std::optional<double> log_evidence_se{};
+  double log_evidence_laplace = 0;
+  std::optional<Loo> loo{};
+
+  std::vector<Coefficient> coefficients{};
+  std::vector<std::string> notices{};
+  std::optional<Seconds> seconds{};
+};
+
+/// Draws x coefficients, row-major, in the data's own units.
+struct Draws {
+  std::vector<double> values;
+  std::vector<double> weights;  ///< They sum to one.
+};
+
+struct ModelState;
+
+/// A fitted posterior. It holds no training rows, never changes, and is cheap to copy and safe to share.
+class LOGIS_API Model {
+ public:
+  explicit Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
+
+  const Summary& summary() const;
+
+  Draws draws() const;
+
+  /// Resampled to equal weights, in random order. 0 asks for as many as the effective sample size.
+  Draws equal_draws(std::size_t count = 0, std::uint64_t seed = 1) const;
+
+  /// What a reader should do with each of a table's columns before prediction. Throws if one that is needed is absent.
+  std::vector<ColumnNeed> column_needs(const std::vector<std::string>& names) const;
+
+  /// The columns that prediction needs.
+  std::vector<std::string> columns() const;
+
+  /// Atomic: a failure leaves any existing file as it was.
+  void save(const std::filesystem::path& path) const;
+  static Model load(const std::filesystem::path& path);
+
+  /// The bytes of the model file.
+  std::string to_bytes() const;
+  static Model from_bytes(std::string_view bytes);
+
+  const ModelState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const ModelState> state_;
+};
+
+/// The summary as the JSON object that `logis fit --json` prints.
+LOGIS_API std::string to_json(const Summary& summary, std::optional<double> read_seconds = {},
+                              bool odds_ratios = false);
+
+/// The summary as the table that `logis fit` prints.
+LOGIS_API std::string to_text(const Summary& summary, bool odds_ratios = false);
+
+}  // namespace logis

@@ -1,0 +1,103 @@
+// Tables as people have them: named columns of numbers or text, with missing cells.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "logis/export.h"
+
+namespace logis {
+
+enum class ColumnType {
+  number,
+  boolean,  ///< `numbers` holds 0 and 1.
+  date,     ///< `numbers` holds days since 1970.
+  text,     ///< The library decides from the whole column whether it spells numbers, booleans, dates or categories.
+  unread,   ///< Only the name is given, for a column that is not needed.
+};
+
+struct Column {
+  std::string name;
+  ColumnType type = ColumnType::number;
+  std::vector<double> numbers{};      ///< NaN for a missing cell.
+  std::vector<std::int32_t> codes{};  ///< For text: an index into `levels`, or -1 for a missing cell.
+  std::vector<std::string> levels{};  ///< UTF-8.
+};
+
+enum class DateOrder { unknown, day_first, month_first };
+
+/// How a table's text spells values. What is left unknown is inferred, or refused if it is ambiguous.
+struct Spelling {
+  char decimal = 0;  ///< '.', ',' or 0
+  DateOrder date_order = DateOrder::unknown;
+};
+
+struct Table {
+  std::size_t rows = 0;
+  std::vector<Column> columns{};
+  Spelling spelling{};
+  std::size_t first_row = 0;  ///< Rows that came before, if this is a batch; messages count from the first batch.
+};
+
+enum class Missing {
+  drop,       ///< Leave out rows with a missing number.
+  indicator,  ///< Keep them, with the column's mean and a `column[missing]` coefficient.
+  error,
+};
+
+/// For levels that differ only in letter case.
+enum class LetterCase {
+  automatic,  ///< Merge words, with a notice; refuse codes of one or two letters, such as Aa and AA.
+  fold,
+  keep,
+};
+
+/// From a table to a model's coefficients.
+struct TableOptions {
+  std::string target{};                 ///< May be left to the formula.
+  std::vector<std::string> features{};  ///< Only these columns; or
+  std::vector<std::string> drop{};      ///< all but these; or
+  std::string formula{};                ///< R's notation, such as "y ~ a*b + poly(c, 3)".
+  std::vector<std::string> categorical{};
+  std::map<std::string, std::string> references{};  ///< For a column, the level with no coefficient.
+  double pool_below = 0;                            ///< Levels with fewer rows become `column[other]`.
+  std::optional<std::string> positive{};
+  std::string trials{};
+  std::string weights{};
+  std::string offset{};
+  Missing missing = Missing::drop;
+  LetterCase letter_case = LetterCase::automatic;
+};
+
+/// What a reader should do with a column.
+enum class ColumnNeed {
+  none,
+  values,  ///< It may hand over numbers for cells that spell them.
+  text,    ///< It must keep the spelling: 007 is not 7.
+};
+
+/// One for each name. Throws if the options name a column that is not there.
+LOGIS_API std::vector<ColumnNeed> column_needs(const TableOptions& options, const std::vector<std::string>& names);
+
+/// The library's reading of a cell as a number: NaN if it is missing, nothing if it is other text. With a known
+/// decimal mark, the other mark may group thousands.
+LOGIS_API std::optional<double> parse_cell(std::string_view cell, char decimal);
+
+/// Without the spaces around it.
+LOGIS_API std::string_view trim(std::string_view cell);
+
+/// Safe to print: control characters are spelt out.
+LOGIS_API std::string printable(std::string_view text);
+
+/// The index of a column. Throws if there is none, with the nearest name as a hint, or if there are two.
+LOGIS_API std::size_t find_column(const std::vector<std::string>& names, std::string_view name);
+
+inline constexpr std::size_t kMaxColumns = 100'000;
+inline constexpr std::size_t kMaxCoefficients = 20'000;
+
+}  // namespace logis

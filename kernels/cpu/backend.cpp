@@ -1,0 +1,87 @@
+#include "kernels/cpu/backend.hpp"
+
+#include "kernels/cpu/packed.hpp"
+
+namespace logis::kernels::cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(int threads, size_t cache_bytes) : threads_(threads), cache_bytes_(cache_bytes) {}
+
+  std::string name() const override { return "cpu"; }
+
+  void normals(const RandomKey& key, size_t draws, size_t width, float* out) override {
+    const auto make = loops().normals;
+    parallel_ranges(draws * width > 20'000 ? threads_ : 1, draws, 2 * kPanel, [&](size_t first, size_t count) {
+      float panel[4 * kPanel];
+      for (size_t j = 0; j < width; j += 4) {
+        for (size_t s = first; s < first + count; s += kPanel) {
+          make({key.seed, key.stream, key.first + s}, static_cast<std::uint32_t>(j / 4), panel);
+          for (size_t k = 0; k < std::min<size_t>(4, width - j); ++k) {
+            std::copy_n(panel + k * kPanel, std::min(kPanel, draws - s), out + (j + k) * draws + s);
+          }
+        }
+      }
+    });
+  }
+
+  Survey survey(const Rows& rows, std::span<const Clip> clips) override {
+    constexpr size_t kRows = 96;
+    const Loops& simd = loops();
+    const size_t stride = padded<double>(rows.width());
+    const size_t chunk = round_up(std::max<size_t>(divide_up(rows.count, 64), 2048), kRows);
+    std::vector<Survey> parts(divide_up(rows.count, chunk));
+    parallel_ranges(threads_, rows.count, chunk, [&](size_t start, size_t length) {
+      Survey part{std::vector<ColumnSums>(rows.width())};
+      const Buffer<double> x(kRows * stride, 0);
+      double weight[kRows];
+      for (size_t first = start; first < start + length; first += kRows) {
+        const size_t count = std::min(kRows, start + length - first);
+        for (size_t r = 0; r < count; ++r) {
+          const OutcomeSums row = OutcomeSums::of(rows.outcome.at(first + r));
+          part.outcome.merge(row);
+          weight[r] = row.trials;
+        }
+        simd.real64.read_rows(rows, first, count, x.data(), stride);
+        simd.survey_block(x.data(), stride, count, weight, clips, part.columns);
+      }
+      parts[start / chunk] = std::move(part);
+    });
+    Survey whole{std::vector<ColumnSums>(rows.width())};
+    for (const Survey& part : parts) whole.merge(part);
+    return whole;
+  }
+
+  void fetch(const Rows& rows, double* features, Observation* observations) override {
+    parallel_ranges(threads_, rows.count, 512, [&](size_t first, size_t count) {
+      loops().real64.read_rows(rows, first, count, features + first * rows.width(), rows.width());
+      for (size_t row = first; row < first + count; ++row) observations[row] = rows.outcome.at(row);
+    });
+  }
+
+  std::unique_ptr<Likelihood> likelihood(Rows rows) override {
+    // Packing again costs less than a tenth of a pass, so the cache stays well within the size of the data.
+    const size_t allowance = (size_t{96} << 20U) + rows.count * rows.width() * sizeof(double) / 2;
+    return make_likelihood(std::move(rows), threads_, std::min(cache_bytes_, allowance));
+  }
+
+  std::unique_ptr<Scorer> scorer(const DrawSet& draws) override { return make_scorer(draws, threads_); }
+
+ private:
+  int threads_;
+  size_t cache_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(int threads, size_t cache_bytes) {
+  return std::make_unique<CpuBackend>(threads, cache_bytes);
+}
+
+std::string instruction_set() {
+  const std::string name = loops().instruction_set;
+  return name == "AVX3" ? "AVX-512" : name.starts_with("AVX3") ? "AVX-512 VNNI" : name;
+}
+
+}  // namespace logis::kernels::cpu

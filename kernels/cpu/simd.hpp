@@ -1,0 +1,124 @@
+// The inner loops of the CPU backend, compiled for each instruction set and chosen at run time.
+// Blocks of rows are row-major, with rows padded to whole vectors. Draws lie along the lanes.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/backend.hpp"
+#include "kernels/quantile.hpp"
+#include "kernels/row_terms.hpp"
+
+namespace logis::kernels::cpu {
+
+/// Draws in a panel: the four vectors of the register tile.
+inline constexpr size_t kPanel = 64;
+
+/// Two 16-bit fixed-point values of adjacent coefficients.
+using Int16Pair = std::int32_t;
+
+/// The type of the sums of products of an operand.
+template <class Operand>
+using RealOf = std::conditional_t<std::is_same_v<Operand, double>, double, float>;
+
+/// c (rows x width) = or += a (rows x depth) * b (depth x width). `width` is padded to whole vectors.
+template <class Operand>
+struct Product {
+  const Operand* a;
+  size_t a_row_stride, a_step;
+  const Operand* b;
+  size_t b_stride;
+  RealOf<Operand>* c;
+  size_t c_stride;
+  size_t rows, depth, width;
+  bool accumulate = false;
+};
+
+/// For each draw, its scale and its weights at u and -u; zero in the padding.
+template <class Real>
+struct DrawLanes {
+  const Real* scale;
+  const Real* plus;
+  const Real* minus;  ///< Null unless mirrored.
+  size_t count;       ///< A multiple of kPanel.
+};
+
+template <class Operand>
+struct OperandLoops {
+  using Real = RealOf<Operand>;
+  void (*multiply)(const Product<Operand>&);
+  /// Packs a padded row, and returns the scale that restores it.
+  Real (*pack_row)(const double* row, size_t width, Operand* out);
+  /// Packs up to kPanel draws, whose coefficients are `stride` apart, and gives the scales that restore them.
+  void (*pack_panel)(const float* draws, size_t stride, size_t count, size_t width, Operand* out, Real* scale);
+};
+
+/// In these, the product of a packed row and a packed draw, times both of their scales, is t.
+template <class Real>
+struct RealLoops {
+  /// `stride` leaves room for the width; cells beyond it are left alone.
+  void (*read_rows)(const Rows& rows, size_t first, size_t count, Real* out, size_t stride);
+  /// Adds to the odd, then the even, remainders of one panel. `terms[i].sign` includes the row's scale.
+  void (*add_remainders)(const Real* products, const RowTerms<Real>* terms, size_t rows, const Real* scale, Real* sums);
+  /// `spread` estimates the sd of t.
+  MeanAndSd (*probability_moments)(const Real* products, Real row_scale, const DrawLanes<Real>& draws,
+                                   const ScoredRow& row, double spread);
+  /// Adds weight * sigmoid(logit + t) for one panel.
+  void (*add_probabilities)(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
+                            double* totals, size_t count);
+};
+
+struct Loops {
+  const char* instruction_set;
+  OperandLoops<Int16Pair> int16;  ///< Null where 16-bit products are no faster than float.
+  OperandLoops<float> float32;
+  OperandLoops<double> float64;
+  RealLoops<float> real32;
+  RealLoops<double> real64;
+
+  double (*dot)(const double* a, const double* b, size_t padded_count);
+  /// Returns the log-likelihood of the rows.
+  double (*newton_terms)(const double* logits, const double* successes, const double* failures, size_t padded_count,
+                         double* slope, double* curvature);
+  /// out[r][j] = x[r][j] * factor[r] for j in [first, first + padded_width).
+  void (*scale_rows)(const double* x, size_t stride, const double* factor, size_t rows, size_t padded_width,
+                     double* out, size_t out_stride);
+  /// Adds one row's log-likelihood at each of some logits.
+  void (*add_log_likelihoods)(const double* logits, size_t padded_count, const Observation& row, double* sums);
+  /// Clips x in place, and merges its columns into `sums`.
+  void (*survey_block)(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
+                       std::span<ColumnSums> sums);
+  /// Turns one panel of products into changes of slope.
+  void (*slope_changes)(float* products, const RowTerms<float>* terms, size_t rows);
+  /// Turns changes of one copy's logit into its likelihood at the centre over that at each draw.
+  void (*surprises)(double* changes, size_t padded_count, double logit, const Observation& row, double central);
+  /// The values with `share` of the weight under and over them. `scratch` holds 2 * (count + 64) floats.
+  void (*central_interval)(const float* values, const float* weights, size_t padded_count, float share, float* scratch,
+                           float* bounds);
+  float (*weight_under)(const float* values, const float* weights, size_t padded_count, float limit);
+  /// Coefficients 4 * block to 4 * block + 3 of kPanel draws: 4 x kPanel.
+  void (*normals)(const RandomKey& key, std::uint32_t block, float* out);
+
+  template <class Operand>
+  const OperandLoops<Operand>& operand() const {
+    if constexpr (std::is_same_v<Operand, double>) {
+      return float64;
+    } else if constexpr (std::is_same_v<Operand, float>) {
+      return float32;
+    } else {
+      return int16;
+    }
+  }
+
+  template <class Real>
+  const RealLoops<Real>& real() const {
+    if constexpr (std::is_same_v<Real, double>) {
+      return real64;
+    } else {
+      return real32;
+    }
+  }
+};
+
+const Loops& loops();
+
+}  // namespace logis::kernels::cpu

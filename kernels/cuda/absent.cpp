@@ -1,0 +1,20 @@
+// Stands in for the CUDA backend in a build without the toolkit.
+#include "kernels/cuda/backend.hpp"
+#include "logis/error.hpp"
+
+namespace logis::kernels::cuda {
+
+const Inventory& inventory() {
+  static const Inventory kNone{{}, "this build has no CUDA support; install the CUDA toolkit and build again"};
+  return kNone;
+}
+
+bool has_started() { return false; }
+
+int device_of(const void* /*pointer*/) { return -1; }
+
+std::unique_ptr<Backend> make_backend(const Settings& /*settings*/) {
+  throw Error(ErrorKind::machine, inventory().problem);
+}
+
+}  // namespace logis::kernels::cuda

@@ -1,0 +1,42 @@
+// The CUDA backend as the host sees it. No CUDA header is needed to include this.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace logis::kernels::cuda {
+
+struct Gpu {
+  int index = 0;
+  std::string name;
+  int compute_capability = 0;  ///< 90 for 9.0
+  size_t memory_bytes = 0;
+  int multiprocessors = 0;
+  std::string problem;  ///< Why it cannot be used; empty if it can.
+};
+
+struct Inventory {
+  std::vector<Gpu> gpus;
+  std::string problem;  ///< Why there are none.
+};
+
+/// Starts the driver and opens cuBLAS on first use.
+const Inventory& inventory();
+
+/// Whether this process has already paid for starting CUDA.
+bool has_started();
+
+/// The GPU that owns the memory, or -1.
+int device_of(const void* pointer);
+
+struct Settings {
+  int device = 0;
+  int threads = 1;  ///< For staging rows.
+  bool allow_fused = true;
+  size_t cache_bytes = ~size_t{0};          ///< The most to keep on the device between passes, if it is free.
+  size_t stripe_bytes = size_t{64} << 20U;  ///< Rows worked on at a time, in double.
+  size_t tile_bytes = size_t{128} << 20U;   ///< The output of one GEMM.
+};
+
+std::unique_ptr<Backend> make_backend(const Settings& settings);
+
+}  // namespace logis::kernels::cuda

@@ -1,0 +1,78 @@
+// A borrowed view of the rows that a backend sums or maps over.
+#pragma once
+
+#include <vector>
+
+#include "kernels/portable.hpp"
+
+namespace logis::kernels {
+
+enum class Element : std::uint8_t { float64, float32, uint8 };
+
+/// Adjacent columns of one strided array. Strides count elements. With no values, every cell is `constant`.
+struct ColumnBlock {
+  const void* values = nullptr;
+  Element element = Element::float64;
+  ptrdiff_t row_stride = 1;
+  ptrdiff_t column_stride = 0;
+  size_t width = 1;
+  double constant = 1;
+
+  LOGIS_HOST_DEVICE double at(size_t row, size_t column = 0) const {
+    if (values == nullptr) return constant;
+    const ptrdiff_t index = static_cast<ptrdiff_t>(row) * row_stride + static_cast<ptrdiff_t>(column) * column_stride;
+    if (element == Element::float64) return static_cast<const double*>(values)[index];
+    if (element == Element::float32) return static_cast<const float*>(values)[index];
+    return static_cast<const std::uint8_t*>(values)[index];
+  }
+
+  ColumnBlock slice(size_t first_row, size_t row_step) const;
+  ColumnBlock column(size_t index) const;
+};
+
+/// `weight` copies of `successes` out of `trials`, with `offset` added to the logit.
+struct Observation {
+  double successes;
+  double trials;
+  double weight;
+  double offset;
+
+  LOGIS_HOST_DEVICE double total_successes() const { return weight * successes; }
+  LOGIS_HOST_DEVICE double total_failures() const { return weight * (trials - successes); }
+  LOGIS_HOST_DEVICE double total_trials() const { return weight * trials; }
+};
+
+struct OutcomeColumns {
+  ColumnBlock successes{.constant = 0};
+  ColumnBlock trials;
+  ColumnBlock weights;
+  ColumnBlock offsets{.constant = 0};
+
+  LOGIS_HOST_DEVICE Observation at(size_t row) const {
+    return {successes.at(row), trials.at(row), weights.at(row), offsets.at(row)};
+  }
+};
+
+/// Backends see feature j as (value - centre[j]) * inverse_scale[j].
+struct Rows {
+  size_t count = 0;
+  std::vector<ColumnBlock> features;
+  std::vector<double> centre;
+  std::vector<double> inverse_scale;
+  OutcomeColumns outcome;
+  bool on_device = false;  ///< Every array is in the memory of the backend's GPU.
+  void* stream = nullptr;  ///< The CUDA stream whose work so far fills them.
+
+  size_t width() const { return centre.size(); }
+
+  /// Appends unstandardised features.
+  void add(const ColumnBlock& block);
+
+  /// `rows` rows, `step` apart, from `first`.
+  Rows slice(size_t first, size_t rows, size_t step = 1) const;
+
+  /// The same rows with only these features.
+  Rows select(const std::vector<size_t>& columns) const;
+};
+
+}  // namespace logis::kernels
