@@ -1,0 +1,22 @@
+# What every target of the project is built with.
+add_library(logis_flags INTERFACE)
+target_include_directories(logis_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(logis_flags INTERFACE fmt::fmt Threads::Threads)
+
+# Neither maths flag changes a result: they let loops with sqrt and comparisons vectorise.
+set(cxx_flags -Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math)
+set(cuda_flags --extended-lambda --expt-relaxed-constexpr -Xcompiler=-fopenmp)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 raises these falsely, inside the standard library and its own intrinsics.
+  list(APPEND cxx_flags -Wno-maybe-uninitialized -Wno-restrict -Wno-psabi)
+endif()
+if(LOGIS_WARNINGS_AS_ERRORS)
+  list(APPEND cxx_flags -Werror)
+  list(APPEND cuda_flags --Werror=all-warnings)
+endif()
+if(LOGIS_SANITIZE)
+  list(APPEND cxx_flags -fsanitize=${LOGIS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(logis_flags INTERFACE -fsanitize=${LOGIS_SANITIZE})
+endif()
+target_compile_options(logis_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
+                                             "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

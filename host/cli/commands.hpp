@@ -1,0 +1,45 @@
+#pragma once
+
+#include "host/cli/tables/writer.hpp"
+
+namespace logis::cli {
+
+/// Everything that the flags can say. Each command reads its own part.
+struct Arguments {
+  ReadOptions data;
+  TableOptions columns;
+  FitOptions fit;
+  PredictOptions predict;
+  WriteOptions output;
+  std::vector<std::string> models;
+  std::vector<std::string> keep;
+  Totals totals;
+  std::string save_draws;
+  size_t bench_rows = 100'000;
+  size_t bench_columns = 32;
+  bool json = false;
+  bool odds_ratios = false;
+  bool quiet = false;
+
+  const Compute& compute() const { return fit.compute; }
+};
+
+using Command = ExitStatus (*)(Arguments, Terminal&);
+
+/// Null if help or the version was printed instead.
+Command parse_arguments(int argc, char** argv, Arguments& arguments);
+
+ExitStatus run_fit(Arguments arguments, Terminal& terminal);
+ExitStatus run_predict(Arguments arguments, Terminal& terminal);
+ExitStatus run_summary(Arguments arguments, Terminal& terminal);
+ExitStatus run_compare(Arguments arguments, Terminal& terminal);
+ExitStatus run_bench(Arguments arguments, Terminal& terminal);
+ExitStatus run_devices(Arguments arguments, Terminal& terminal);
+
+/// The options for reading a fit's data.
+ReadOptions reading_for_fit(const Arguments& arguments);
+
+/// Says so, if the model is not to be trusted.
+ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal);
+
+}  // namespace logis::cli

@@ -1,0 +1,21 @@
+// Reading, decoding, working and writing overlap: each worker takes a piece through all four, and the first and the
+// last go in turn. So memory holds one piece a worker, however long the file.
+#pragma once
+
+#include "host/cli/tables/reader.hpp"
+
+namespace logis::cli {
+
+/// What is left to do with a batch once those before it are done.
+using Finish = std::function<void()>;
+
+int worker_count(const Reader& reader, int threads);
+
+/// `work` gets each batch with its `first_row` set, and may run concurrently. The first error in the file's order is
+/// the one thrown.
+void for_each_batch(Reader& reader, int workers, const std::function<Finish(Batch&)>& work);
+
+/// All the rows of the columns that a fit needs. Sets the target, if the format implies one.
+Table read_table(const Source& source, TableOptions& columns, const Compute& compute, Terminal& terminal);
+
+}  // namespace logis::cli

@@ -1,0 +1,97 @@
+// Table files, read in pieces that can be decoded on any thread.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "host/cli/terminal.hpp"
+
+namespace arrow {
+class Array;
+class DataType;
+}  // namespace arrow
+
+namespace logis::cli {
+
+struct ReadOptions {
+  std::string path;
+  std::string format{};  ///< Told from the content if empty.
+  bool no_header = false;
+  char delimiter = 0;
+  Spelling spelling{};
+
+  /// Columns that the file should have. They show where a header is, and name a LIBSVM file's columns in prediction.
+  std::vector<std::string> expected{};
+  /// A prediction reads once, and gives an empty row an empty answer. A fit may read twice, and skips empty rows.
+  bool predicting = false;
+};
+
+struct Batch {
+  Table table;
+  std::vector<std::shared_ptr<arrow::Array>> kept{};  ///< The cells as they are in the file.
+  double done = -1;                                   ///< The share of the file up to here, if known.
+};
+
+struct Selection {
+  std::vector<ColumnNeed> needs;  ///< For each column. The batches' tables have those that are needed, in order.
+  std::vector<size_t> kept{};
+};
+
+using Piece = std::function<Batch()>;
+
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Call it once, before `next`.
+  virtual void select(Selection selection) = 0;
+
+  /// Empty at the end.
+  virtual Piece next() = 0;
+
+  virtual std::shared_ptr<arrow::DataType> type_of(size_t column) const;
+
+  std::vector<std::string> names;
+  std::vector<std::string> notices;
+  std::string default_target;
+  size_t estimated_rows = 0;    ///< Zero if unknown.
+  size_t estimated_pieces = 0;  ///< Likewise.
+};
+
+/// A file or standard input, which can be opened again unless it is read for prediction.
+class Source {
+ public:
+  explicit Source(ReadOptions options);
+  ~Source();
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  std::unique_ptr<Reader> open() const;
+
+  /// Runs `work`, and puts the file's name in front of any complaint about input.
+  void naming_errors(const std::function<void()>& work) const;
+
+ private:
+  ReadOptions options_;
+  int descriptor_ = -1;
+};
+
+/// Gives a column of text its codes.
+class TextColumnBuilder {
+ public:
+  explicit TextColumnBuilder(Column& column);
+  ~TextColumnBuilder();
+  TextColumnBuilder(TextColumnBuilder&&) noexcept;
+
+  std::int32_t code_of(std::string_view text);
+
+ private:
+  struct Codes;
+  Column* column_;
+  std::unique_ptr<Codes> codes_;
+};
+
+inline constexpr size_t kMaxCellBytes = size_t{1} << 20U;
+inline constexpr size_t kMaxLineBytes = size_t{32} << 20U;
+
+}  // namespace logis::cli

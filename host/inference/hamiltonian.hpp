@@ -1,0 +1,35 @@
+// Hamiltonian Monte Carlo for a whole population, on the path from a standard normal to a target.
+#pragma once
+
+#include "host/inference/target.hpp"
+
+namespace logis::host {
+
+/// At temperature beta, particles have the density normal(u) * exp(beta * excess(u)).
+struct Particles {
+  Batch positions;
+  Vector excess;  ///< The target's log density minus the standard normal's.
+};
+
+class Hamiltonian {
+ public:
+  Hamiltonian(Problem& problem, Target& target) : problem_(problem), target_(target) {}
+
+  /// Minus infinity where the target is not a number.
+  Vector excess(const Batch& positions);
+
+  /// One Metropolis move for every particle. The step size then adapts to the share accepted.
+  void move(Particles& particles, double beta);
+
+  double acceptance() const { return acceptance_; }
+  size_t gradient_count() const { return gradient_count_; }
+
+ private:
+  Problem& problem_;
+  Target& target_;
+  double step_ = 0.6;
+  double acceptance_ = 1;
+  size_t gradient_count_ = 0;
+};
+
+}  // namespace logis::host

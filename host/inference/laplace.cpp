@@ -1,0 +1,75 @@
+#include "host/inference/laplace.hpp"
+
+#include <numbers>
+
+namespace logis::host {
+namespace {
+
+constexpr int kMostSteps = 200;
+constexpr size_t kThinning = 13;
+
+// Tolerances are on the Newton decrement: the squared distance to the mode in posterior sds, whatever the units.
+constexpr double kExactTolerance = 1e-14;
+constexpr double kSamplingTolerance = 1e-3;  // the weights correct the rest, so a large table is spared a pass
+
+Laplace newton(Problem& problem, kernels::Likelihood& likelihood, Vector start, double tolerance) {
+  Laplace fit;
+  Gaussian& gaussian = fit.gaussian;
+  gaussian.mean = std::move(start);
+  fit.likelihood = Expansion(likelihood.expand(span_of(gaussian.mean)));
+  const auto log_prior = [&](const Vector& point) { return problem.prior.surrogate(point).value; };
+  for (int steps = 0;; ++steps) {
+    problem.report("finding the mode", steps / (steps + 4.0));
+    const IndependentPrior::Surrogate prior = problem.prior.surrogate(gaussian.mean);
+    Matrix precision = fit.likelihood.curvature;
+    precision.diagonal() += prior.curvature;
+    double jitter = 0;
+    gaussian.factor = covariance_factor(precision, problem.threads, jitter);
+    const Vector gradient = fit.likelihood.gradient + prior.gradient;
+    const Vector step = gaussian.covariance_times(gradient);
+    const double decrement = step.dot(gradient);
+    if (decrement > tolerance && steps < kMostSteps &&
+        line_search(likelihood, log_prior, step, decrement, gaussian.mean, fit.likelihood)) {
+      continue;
+    }
+    problem.jitter = jitter;
+    fit.converged = decrement < 10 * kSamplingTolerance;
+    fit.log_evidence = fit.likelihood.value + problem.prior.log_density(gaussian.mean.transpose())[0] + decrement / 2 +
+                       gaussian.log_det_factor() +
+                       static_cast<double>(problem.size()) * std::log(2 * std::numbers::pi) / 2;
+    return fit;
+  }
+}
+
+}  // namespace
+
+bool line_search(kernels::Likelihood& likelihood, const std::function<double(const Vector&)>& penalty,
+                 const Vector& step, double slope, Vector& point, Expansion& at) {
+  const double before = at.value + penalty(point);
+  const double rounding = 1e-13 * std::fabs(before);
+  double length = 1;
+  for (int tries = 0; tries < 40; ++tries) {
+    const Vector trial = point + length * step;
+    Expansion there(likelihood.expand(span_of(trial)));
+    const double gain = there.value + penalty(trial) - before;
+    if (gain >= 1e-4 * length * slope - rounding) {
+      point = trial;
+      at = std::move(there);
+      return true;
+    }
+    if (length * slope < rounding) break;
+    // The peak of the parabola through both ends, within bounds.
+    length *= std::fmin(std::fmax(length * slope / (2 * (length * slope - gain)), 0.05), 0.5);
+  }
+  return false;
+}
+
+Laplace fit_laplace(Problem& problem) {
+  const bool large = problem.row_count > kThinning * std::max<size_t>(1000, 20 * to_size(problem.size()));
+  Vector start = Vector::Zero(problem.size());
+  if (large) start = newton(problem, *problem.thinned(kThinning), start, 0.5).gaussian.mean;
+  const bool exact = !large || problem.options.method == Method::laplace;
+  return newton(problem, problem.likelihood(), start, exact ? kExactTolerance : kSamplingTolerance);
+}
+
+}  // namespace logis::host

@@ -1,0 +1,73 @@
+// A posterior to be found: a likelihood on some backend, and a prior.
+#pragma once
+
+#include "host/machine.hpp"
+#include "host/model/prior.hpp"
+#include "logis/model.hpp"
+
+namespace logis::host {
+
+/// A quadratic around a point.
+struct Expansion {
+  double value = 0;
+  Vector gradient;
+  Matrix curvature;  ///< Minus the Hessian.
+
+  Expansion() = default;
+  explicit Expansion(const kernels::Quadratic& sums)
+      : value(sums.value),
+        gradient(to_vector(sums.gradient)),
+        curvature(Matrix::Map(sums.curvature.data(), gradient.size(), gradient.size())) {}
+};
+
+struct Gaussian {
+  Vector mean;
+  Matrix factor;  ///< Upper triangular; the covariance is factor * factor'.
+
+  double log_det_factor() const { return factor.diagonal().array().log().sum(); }
+  Vector variances() const { return factor.rowwise().squaredNorm(); }
+  Vector covariance_times(const Vector& v) const { return factor * (factor.transpose() * v); }
+  kernels::Frame frame() const { return {to_std(span_of(mean)), to_std(span_of(factor))}; }
+};
+
+class Problem {
+ public:
+  /// `rows` are standardised, and `reach` bounds each column.
+  Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device);
+
+  Index size() const { return prior.size(); }
+  kernels::Likelihood& likelihood() const { return *likelihood_; }
+  kernels::Backend& backend() const { return *backend_; }
+
+  /// The likelihood of every `step`-th row.
+  std::unique_ptr<kernels::Likelihood> thinned(size_t step) const;
+
+  /// Moves to a GPU, if the choice is free and this much further work is worth it.
+  void expect(double pairs, double calls);
+
+  /// A stream of random numbers that nothing else has used.
+  std::uint32_t new_stream() { return streams_++; }
+
+  Batch normals(std::uint32_t stream, size_t first, Index count) const;
+
+  /// Reports progress. The next sum over rows will take the stage from `done` to `next`.
+  void report(std::string_view stage, double done, double next);
+  void report(std::string_view stage, double done) { report(stage, done, done); }
+
+  const FitOptions& options;
+  const int threads;
+  const size_t row_count;
+  const IndependentPrior prior;
+  const Vector reach;
+  double jitter = 0;  ///< The largest share of the diagonal added to a precision.
+  Seconds seconds;
+
+ private:
+  kernels::Rows rows_;
+  int device_;
+  std::unique_ptr<kernels::Backend> backend_;
+  std::unique_ptr<kernels::Likelihood> likelihood_;
+  std::uint32_t streams_ = 0;
+};
+
+}  // namespace logis::host

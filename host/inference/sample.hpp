@@ -1,0 +1,38 @@
+// Weighted draws, and estimates from them with honest errors.
+#pragma once
+
+#include "host/algebra.hpp"
+
+namespace logis::host {
+
+/// Draw s is centre + deviations.row(s). If there are more weights than rows, the rest are the mirror images,
+/// centre - deviations.row(s), in the same order; an odd count leaves out the last.
+struct Sample {
+  Vector centre;
+  Batch deviations;
+  Vector weights;  ///< They sum to one.
+  /// For each row, which independent unit it belongs to. If empty, each row and its mirror are one.
+  std::vector<Index> families;
+
+  Index count() const { return weights.size(); }
+  Index stored() const { return deviations.rows(); }
+
+  /// One value a draw, from an odd function's value at each stored deviation.
+  Vector mirror(const Vector& stored_values) const {
+    Vector values(count());
+    values << stored_values, -stored_values.head(count() - stored());
+    return values;
+  }
+};
+
+struct Estimate {
+  double mean = 0;
+  double sd = 0;
+  double mcse = 0;
+  double ess = 0;  ///< The lesser of those of the mean and of the variance.
+};
+
+/// Errors come from the spread between independent units, so they allow for weights, couples and shared ancestors.
+Estimate estimate(const Sample& sample, const Vector& values);
+
+}  // namespace logis::host

@@ -1,0 +1,25 @@
+// Tempered sequential Monte Carlo, from a target's Gaussian to the target.
+//
+// Particles that descend from one first-generation ancestor form a family. Families are nearly independent, so their
+// spread measures the error of every estimate, the evidence included (after Chan and Lai).
+#pragma once
+
+#include "host/inference/sample.hpp"
+#include "host/inference/target.hpp"
+
+namespace logis::host {
+
+struct SmcResult {
+  Sample sample;
+  double log_evidence = 0;
+  double log_evidence_se = 0;
+  double ess = 0;  ///< The least over the coefficients' means and variances.
+  size_t stages = 0;
+  std::string fault;  ///< Why it cannot be trusted; empty if it can.
+};
+
+Index smc_particle_count(const FitOptions& options);
+
+SmcResult run_smc(Problem& problem, Target& target);
+
+}  // namespace logis::host

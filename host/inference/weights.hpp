@@ -1,0 +1,33 @@
+// From log weights to smoothed weights and their diagnostics.
+#pragma once
+
+#include <string>
+
+#include "host/algebra.hpp"
+
+namespace logis::host {
+
+struct Weights {
+  Vector normalised;
+  double pareto_k = 0;
+  double ess = 0;  ///< Kish's.
+  double log_mean = 0;
+  double log_mean_se = 0;
+  bool has_nan = false;  ///< Or plus infinity. Such a draw gets no weight.
+
+  double efficiency() const { return ess / static_cast<double>(normalised.size()); }
+  bool has_safe_tail() const;
+
+  /// Why these weights cannot be trusted; empty if they can.
+  std::string fault(double least_ess) const;
+};
+
+/// Draw s belongs to the independent unit s % units: antithetic couples are one unit.
+Weights smooth_weights(std::span<const double> log_weights, size_t units);
+
+double pareto_k_limit(size_t draws);
+
+/// Smooths the largest of some ratios in place, and returns Pareto k.
+double smooth_tail(std::span<double> ratios);
+
+}  // namespace logis::host

@@ -1,0 +1,155 @@
+#include "host/machine.hpp"
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+
+#include "host/messages.hpp"
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "logis/devices.hpp"
+#include "logis/fit.hpp"
+
+namespace logis {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr int kAnyGpu = -2;
+constexpr int kAnyDevice = -3;
+
+// Rough rates; only their ratios matter, and only near the break-even point.
+constexpr double kEpilogueProducts = 40;  // what a pair costs beyond its dot product
+constexpr double kCoreProductsPerSecond = 1.2e11;
+constexpr double kGpuProductsPerSecond = 4e13;
+constexpr double kGpuBytesPerSecond = 2e10;
+constexpr double kGpuCallSeconds = 2e-4;
+constexpr double kCudaStartSeconds = 0.6;  // the context, cuBLAS and pinned buffers
+
+double machine_memory() {
+  static const double kBytes = [] {
+    const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    double container = 0;
+    return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(physical, container) : physical;
+  }();
+  return kBytes;
+}
+
+int parse_device(const std::string& name) {
+  if (name == "auto") return kAnyDevice;
+  if (name == "cpu") return host::kCpu;
+  if (name == "cuda") return kAnyGpu;
+  int index = -1;
+  const char* end = name.data() + name.size();
+  if (!name.starts_with("cuda:") || std::from_chars(name.data() + 5, end, index).ptr != end || index < 0) {
+    host::refuse("--device must be auto, cpu, cuda or cuda:N, not {}", host::quote(name));
+  }
+  return index;
+}
+
+/// The index of the wanted GPU if it is usable; otherwise kCpu, and why not.
+int find_gpu(int wanted, std::string& problem) {
+  const kernels::cuda::Inventory& inventory = kernels::cuda::inventory();
+  problem =
+      inventory.gpus.empty() ? inventory.problem : "this machine has " + host::count_of(inventory.gpus.size(), "GPU");
+  for (const kernels::cuda::Gpu& gpu : inventory.gpus) {
+    if (wanted >= 0 && wanted != gpu.index) continue;
+    if (gpu.problem.empty()) return gpu.index;
+    problem = gpu.problem;
+  }
+  return host::kCpu;
+}
+
+std::string size_text(double bytes) {
+  constexpr double kMiB = 1024.0 * 1024.0;
+  return bytes < 1024 * kMiB ? fmt::format("{:.3g} MiB", bytes / kMiB) : fmt::format("{:.1f} GiB", bytes / kMiB / 1024);
+}
+
+}  // namespace
+
+const char* version() { return LOGIS_VERSION; }
+
+int thread_count(int requested) { return requested > 0 ? requested : omp_get_max_threads(); }
+
+std::vector<Device> devices() {
+  std::vector<Device> found{{"cpu",
+                             fmt::format("{}, {}", host::count_of(static_cast<size_t>(thread_count(0)), "thread"),
+                                         kernels::cpu::instruction_set()),
+                             true, "", static_cast<size_t>(machine_memory())}};
+  const kernels::cuda::Inventory& inventory = kernels::cuda::inventory();
+  if (inventory.gpus.empty()) found.push_back({"cuda", "", false, inventory.problem});
+  for (const kernels::cuda::Gpu& gpu : inventory.gpus) {
+    found.push_back({fmt::format("cuda:{}", gpu.index),
+                     fmt::format("{}, compute capability {:.1f}", gpu.name, gpu.compute_capability / 10.0),
+                     gpu.problem.empty(), gpu.problem, gpu.memory_bytes});
+  }
+  return found;
+}
+
+void require_memory(double bytes, std::string_view what, const Compute& compute) {
+  const double limit = host::memory_limit(compute);
+  if (bytes <= limit) return;
+  throw Error(ErrorKind::out_of_memory,
+              fmt::format("{} needs about {} of memory, and {} {}", what, size_text(bytes),
+                          limit < machine_memory() ? "--memory allows" : "this machine has", size_text(limit)));
+}
+
+namespace host {
+
+void validate(const Compute& compute) {
+  parse_device(compute.device);
+  if (compute.threads < 0 || compute.threads > kMostThreads) refuse("--threads must be from 1 to {}", kMostThreads);
+}
+
+double memory_limit(const Compute& compute) {
+  return compute.memory_bytes == 0 ? machine_memory()
+                                   : std::min(machine_memory(), static_cast<double>(compute.memory_bytes));
+}
+
+int choose_device(const Compute& compute, const Work& work, const void* on_device) {
+  int wanted = parse_device(compute.device);
+  if (on_device != nullptr) {
+    const int owner = kernels::cuda::device_of(on_device);
+    if (owner < 0) refuse("the data are said to be in device memory, but no GPU holds them");
+    if (wanted >= kCpu && wanted != owner) refuse("the data are on cuda:{}, but --device is {}", owner, compute.device);
+    wanted = owner;
+  }
+  if (wanted == kCpu) return kCpu;
+  if (wanted == kAnyDevice) {
+    const double slowdown = compute.precision == Precision::float64 ? 4 : 1;
+    const double products = slowdown * work.pairs * (work.width + kEpilogueProducts);
+    const double on_cpu = products / kCoreProductsPerSecond / thread_count(compute.threads);
+    const double on_gpu = slowdown * products / kGpuProductsPerSecond + work.bytes / kGpuBytesPerSecond +
+                          work.calls * kGpuCallSeconds + (kernels::cuda::has_started() ? 0 : kCudaStartSeconds);
+    if (on_cpu <= on_gpu) return kCpu;
+  }
+  std::string problem;
+  const int found = find_gpu(wanted, problem);
+  if (found == kCpu && wanted != kAnyDevice) {
+    throw Error(ErrorKind::machine, fmt::format("--device {} cannot be used: {}", compute.device, problem));
+  }
+  return found;
+}
+
+std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int device) {
+  const int threads = thread_count(compute.threads);
+  if (device == kCpu) return kernels::cpu::make_backend(threads, static_cast<size_t>(memory_limit(compute) / 4));
+  kernels::cuda::Settings settings{device, threads, compute.kernel != Kernel::gemm};
+  if (compute.memory_bytes > 0) {
+    settings.cache_bytes = compute.memory_bytes / 2;
+    settings.stripe_bytes = std::min(settings.stripe_bytes, compute.memory_bytes / 32);
+    settings.tile_bytes = std::min(settings.tile_bytes, compute.memory_bytes / 8);
+  }
+  return kernels::cuda::make_backend(settings);
+}
+
+void report(const Compute& compute, std::string_view stage, double done) {
+  if (compute.progress && !compute.progress({stage, std::clamp(done, 0.0, 1.0)})) {
+    throw Error(ErrorKind::cancelled, "cancelled");
+  }
+}
+
+}  // namespace host
+}  // namespace logis

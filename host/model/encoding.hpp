@@ -1,0 +1,82 @@
+// How a table's columns become a model's coefficients. It is learnt in the fit, saved, and reused in prediction.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "logis/table.hpp"
+
+namespace logis::host {
+
+/// One reading of one column.
+struct Variable {
+  std::string column;
+  ColumnType type = ColumnType::number;  ///< `text` stands for categories.
+  double mean = 0;                       ///< Stands in for a missing number under Missing::indicator.
+  DateOrder date_order = DateOrder::unknown;
+  std::vector<std::string> levels{};  ///< The first is the reference.
+  int missing_level = -1;
+  int other_level = -1;  ///< Takes pooled and unseen levels.
+  bool exact_case = false;
+};
+
+enum class Transform { log, sqrt };
+
+struct Input {
+  size_t variable = 0;
+  std::vector<Transform> transforms{};  ///< Innermost first.
+};
+
+enum class BasisKind { plain, levels, is_missing, poly, spline, rbf };
+
+/// Some columns computed from some variables.
+struct Basis {
+  BasisKind kind = BasisKind::plain;
+  std::string label;
+  std::vector<Input> inputs;
+  size_t size = 0;                   ///< The degree, the degrees of freedom or the number of centres.
+  std::vector<double> parameters{};  ///< See feature_maps.hpp.
+};
+
+struct Factor {
+  size_t basis = 0;
+  bool all_levels = false;  ///< The reference level gets a column too.
+};
+
+/// Every product of one column from each factor.
+using Term = std::vector<Factor>;
+
+struct Outcome {
+  std::string column{};
+  std::string positive{};  ///< Empty if the column counts successes.
+  std::string negative{};  ///< Empty if the fit saw none.
+  std::string trials{};
+  std::string weights{};
+  std::string offset{};
+};
+
+struct Encoding {
+  bool intercept = true;
+  bool impute = false;
+  Outcome outcome{};
+  std::vector<Variable> variables{};
+  std::vector<Basis> bases{};
+  std::vector<Term> terms{};
+
+  /// For an array's columns, as they are.
+  static Encoding of_numbers(const std::vector<std::string>& names, bool intercept);
+
+  /// In double, so that a wild product of factors cannot wrap.
+  double width(const Factor& factor) const;
+  double width(const Term& term) const;
+  double coefficient_count() const;
+
+  std::vector<std::string> coefficient_names() const;
+
+  /// Whether its indices and sizes agree with each other, as those of a damaged file may not.
+  bool is_consistent() const;
+};
+
+inline constexpr std::string_view kInterceptName = "(Intercept)";
+
+}  // namespace logis::host

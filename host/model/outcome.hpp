@@ -1,0 +1,22 @@
+// The two labels of an outcome. Labels match as numbers where they are numbers, and otherwise in any letter case.
+#pragma once
+
+#include "host/model/encoding.hpp"
+
+namespace logis::host {
+
+struct Label {
+  std::string text;
+  size_t first_row;
+};
+
+/// The distinct labels; it stops after a few, since three are already too many.
+std::vector<Label> labels_of(const Column& column, const Spelling& spelling, size_t first_row);
+
+/// Sets the outcome's positive and negative labels, or throws.
+void choose_labels(Outcome& outcome, const std::vector<Label>& labels, const std::optional<std::string>& positive);
+
+/// 1, 0, or NaN for a missing cell or another label.
+std::vector<double> code_outcome(const Column& column, const Outcome& outcome, const Spelling& spelling);
+
+}  // namespace logis::host

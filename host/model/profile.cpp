@@ -1,0 +1,226 @@
+#include "host/model/profile.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "host/messages.hpp"
+#include "host/model/cells.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr double kStrayShare = 0.05;
+
+void profile_numbers(std::span<const double> values, bool count_whole_numbers, Profile& found) {
+  for (const double value : values) {
+    found.filled += static_cast<size_t>(!std::isnan(value));
+    found.min = value < found.min ? value : found.min;
+    found.max = value > found.max ? value : found.max;
+  }
+  if (!count_whole_numbers) return;
+  std::vector<double> whole;
+  std::ranges::copy_if(values, std::back_inserter(whole), [](double value) { return value == std::floor(value); });
+  if (whole.size() < found.filled) return;
+  std::ranges::sort(whole);
+  found.distinct = static_cast<size_t>(std::unique(whole.begin(), whole.end()) - whole.begin());
+}
+
+void profile_text(const Column& column, const Spelling& spelling, size_t first_row, Profile& found) {
+  std::vector<size_t> count(column.levels.size());
+  std::vector<size_t> first(column.levels.size());
+  for (size_t r = 0; r < column.codes.size(); ++r) {
+    const auto code = static_cast<size_t>(column.codes[r]);
+    if (column.codes[r] >= 0 && count[code]++ == 0) first[code] = first_row + r + 1;
+  }
+  std::unordered_set<std::string_view> distinct;
+  for (size_t k = 0; k < count.size(); ++k) {
+    const std::string_view text = trim(column.levels[k]);
+    if (count[k] == 0 || is_missing(text)) continue;
+    found.filled += count[k];
+    distinct.insert(text);
+    const auto note = [&](Misfits& misfits, bool fits) {
+      if (!fits) misfits.add(count[k], first[k], text);
+    };
+    const std::optional<double> point = spelling.decimal == ',' ? std::nullopt : parse_cell(text, '.');
+    const std::optional<double> comma = spelling.decimal == '.' ? std::nullopt : parse_cell(text, ',');
+    const DateReadings date = parse_date(text);
+    note(found.as_point_numbers, point.has_value());
+    note(found.as_comma_numbers, comma.has_value());
+    note(found.ambiguous_numbers, !point || !comma || *point == *comma);
+    found.has_comma |= comma && text.find(',') != std::string_view::npos;
+    note(found.as_booleans, parse_boolean(text).has_value());
+    note(found.as_day_first, date.day_first.has_value());
+    note(found.as_month_first, date.month_first.has_value());
+    note(found.ambiguous_dates, !date.day_first || !date.month_first || *date.day_first == *date.month_first);
+  }
+  found.distinct = distinct.size();
+}
+
+const Misfits& as_numbers(const Profile& profile) {
+  return profile.as_comma_numbers.count < profile.as_point_numbers.count ? profile.as_comma_numbers
+                                                                         : profile.as_point_numbers;
+}
+
+const Misfits& as_dates(const Profile& profile, DateOrder order) {
+  const bool month_first = order == DateOrder::unknown ? profile.as_month_first.count < profile.as_day_first.count
+                                                       : order == DateOrder::month_first;
+  return month_first ? profile.as_month_first : profile.as_day_first;
+}
+
+[[noreturn]] void refuse_misfit(const Misfits& misfits, const std::string& name, std::string_view what,
+                                std::string_view cure) {
+  refuse("column {} holds {}, but row {} has {}{}; correct or empty such cells{}", quote(name), what, misfits.row,
+         quote(misfits.text), misfits.count > 1 ? fmt::format(" (one of {})", misfits.count) : "", cure);
+}
+
+}  // namespace
+
+void Misfits::add(size_t cells, size_t first_row, std::string_view cell) {
+  if (cells > 0 && (count == 0 || first_row < row)) {
+    row = first_row;
+    text = cell.substr(0, 200);
+  }
+  count += cells;
+}
+
+Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers) {
+  Profile found{column.type};
+  if (column.type == ColumnType::text) {
+    profile_text(column, spelling, first_row, found);
+  } else {
+    profile_numbers(column.numbers, count_whole_numbers, found);
+  }
+  return found;
+}
+
+Reading infer_reading(const Profile& profile, const std::string& name, const Spelling& given) {
+  if (profile.stored != ColumnType::text) return {profile.stored, given};
+  const auto is_mostly = [&](const Misfits& misfits) {
+    return misfits.count == 0 || static_cast<double>(misfits.count) < kStrayShare * static_cast<double>(profile.filled);
+  };
+  if (is_mostly(as_numbers(profile))) {
+    if (as_numbers(profile).count > 0)
+      refuse_misfit(as_numbers(profile), name, "numbers", ", or name the column in --categorical or --drop");
+    return {ColumnType::number, require_reading(profile, name, ColumnType::number, given)};
+  }
+  if (profile.as_booleans.count == 0) return {ColumnType::boolean, given};
+  // A column that mixes the two orders has few cells that fit neither.
+  if (is_mostly(as_dates(profile, DateOrder::unknown)) ||
+      profile.as_day_first.count + profile.as_month_first.count <= profile.filled) {
+    return {ColumnType::date, require_reading(profile, name, ColumnType::date, given)};
+  }
+  if (profile.has_comma && profile.as_point_numbers.count + profile.as_comma_numbers.count <= profile.filled) {
+    refuse_misfit(as_numbers(profile), name, "numbers with one decimal mark",
+                  ", or name the column in --categorical or --drop");
+  }
+  return {ColumnType::text, given};
+}
+
+Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type, const Spelling& given) {
+  Spelling spelling = given;
+  if (profile.stored != ColumnType::text) return spelling;
+  if (type == ColumnType::date) {
+    if (as_dates(profile, given.date_order).count > 0) {
+      refuse_misfit(as_dates(profile, given.date_order), name, "dates", ", or set --date-order");
+    }
+    if (given.date_order != DateOrder::unknown ||
+        profile.as_day_first.count + profile.as_month_first.count + profile.ambiguous_dates.count == 0) {
+      return spelling;
+    }
+    if (profile.as_day_first.count + profile.as_month_first.count == 0) {
+      refuse(
+          "the date {} in row {} of column {} could put the day or the month first; say which with --date-order dmy or "
+          "mdy",
+          quote(profile.ambiguous_dates.text), profile.ambiguous_dates.row, quote(name));
+    }
+    spelling.date_order = profile.as_day_first.count == 0 ? DateOrder::day_first : DateOrder::month_first;
+  } else if (profile.as_booleans.count > 0) {
+    if (as_numbers(profile).count > 0) {
+      if (type == ColumnType::boolean) refuse_misfit(profile.as_booleans, name, "true and false", "");
+      refuse_misfit(as_numbers(profile), name, "numbers", "");
+    }
+    if (profile.as_point_numbers.count + profile.as_comma_numbers.count == 0 && profile.ambiguous_numbers.count > 0 &&
+        profile.has_comma) {
+      refuse(
+          "in column {}, the mark in {} (row {}) could be a decimal mark or group thousands; name the decimal mark "
+          "with --decimal",
+          quote(name), quote(profile.ambiguous_numbers.text), profile.ambiguous_numbers.row);
+    }
+    spelling.decimal = profile.as_point_numbers.count == 0 ? '.' : ',';
+  }
+  return spelling;
+}
+
+std::vector<double> read_text(const Column& column, const Reading& reading) {
+  std::vector<double> of_level;
+  for (const std::string& level : column.levels) {
+    const std::string_view text = trim(level);
+    if (reading.type == ColumnType::date) {
+      const DateReadings date = parse_date(text);
+      of_level.push_back(
+          (reading.spelling.date_order == DateOrder::month_first ? date.month_first : date.day_first).value_or(NAN));
+    } else if (const std::optional<bool> truth = parse_boolean(text)) {
+      of_level.push_back(*truth ? 1 : 0);
+    } else {
+      of_level.push_back(parse_cell(text, reading.spelling.decimal).value_or(NAN));
+    }
+  }
+  std::vector<double> values(column.codes.size());
+  for (size_t r = 0; r < values.size(); ++r) {
+    values[r] = column.codes[r] < 0 ? NAN : of_level[static_cast<size_t>(column.codes[r])];
+  }
+  return values;
+}
+
+void require_finite(std::span<const double> values, const std::string& name, RowNumbers numbers) {
+  const auto found = std::ranges::find_if(values, [](double value) { return std::isinf(value); });
+  if (found == values.end()) return;
+  refuse("column {} is infinite in row {}; correct or empty that cell", quote(name),
+         numbers(static_cast<size_t>(found - values.begin())));
+}
+
+Column as_text(const Column& column) {
+  if (column.type == ColumnType::text) return column;
+  Column text{column.name, ColumnType::text};
+  std::unordered_map<double, std::int32_t> code_of;
+  for (const double value : column.numbers) {
+    if (std::isnan(value)) {
+      text.codes.push_back(-1);
+      continue;
+    }
+    const auto [entry, is_new] = code_of.try_emplace(value, static_cast<std::int32_t>(code_of.size()));
+    if (is_new) text.levels.push_back(spell(value, column.type));
+    text.codes.push_back(entry->second);
+  }
+  return text;
+}
+
+void require_shape(const Table& table) {
+  if (table.columns.size() > kMaxColumns)
+    refuse("the table has {} columns; the limit is {}", table.columns.size(), kMaxColumns);
+  for (const Column& column : table.columns) {
+    const size_t cells = column.type == ColumnType::text ? column.codes.size() : column.numbers.size();
+    if (cells != table.rows && column.type != ColumnType::unread)
+      refuse("column {} has {} cells, but the table has {} rows", quote(column.name), cells, table.rows);
+    if (!column.codes.empty() && std::ranges::max(column.codes) >= std::ssize(column.levels)) {
+      refuse("column {} has a code with no level", quote(column.name));
+    }
+  }
+}
+
+void require_read(const Table& table, const std::vector<ColumnNeed>& needs) {
+  for (size_t j = 0; j < needs.size(); ++j) {
+    if (needs[j] != ColumnNeed::none && table.columns[j].type == ColumnType::unread)
+      refuse("column {} is needed, but was not read", quote(table.columns[j].name));
+  }
+}
+
+std::vector<std::string> names_of(const Table& table) {
+  std::vector<std::string> names;
+  names.reserve(table.columns.size());
+  for (const Column& column : table.columns) names.push_back(column.name);
+  return names;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,70 @@
+// A column's type follows from all of its cells.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "logis/table.hpp"
+
+namespace logis::host {
+
+/// Turns an index into the rows in hand into the number that the user knows the row by.
+struct RowNumbers {
+  size_t first = 0;
+  std::span<const size_t> kept{};  ///< The original indices, if rows were dropped.
+
+  size_t operator()(size_t index) const { return first + (kept.empty() ? index : kept[index]) + 1; }
+};
+
+/// The cells that one reading of a column cannot make sense of.
+struct Misfits {
+  size_t count = 0;
+  size_t row = 0;  ///< Of the first, from 1.
+  std::string text{};
+
+  void add(size_t cells, size_t first_row, std::string_view cell);
+};
+
+struct Profile {
+  ColumnType stored = ColumnType::number;
+  size_t filled = 0;
+  size_t distinct = 0;  ///< Of text; of numbers too if asked for and they are all whole, else zero.
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+
+  Misfits as_point_numbers{}, as_comma_numbers{}, as_booleans{}, as_day_first{}, as_month_first{};
+  Misfits ambiguous_numbers{};  ///< Those that the two decimal marks read differently.
+  Misfits ambiguous_dates{};
+  bool has_comma = false;
+};
+
+Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers = false);
+
+struct Reading {
+  ColumnType type = ColumnType::number;  ///< `text` stands for categories.
+  Spelling spelling{};
+};
+
+/// Throws at stray text, and where the spelling is ambiguous.
+Reading infer_reading(const Profile& profile, const std::string& name, const Spelling& given);
+
+/// The spelling in which the column is of this type, or an error that shows a cell that is not.
+Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type, const Spelling& given);
+
+/// The values of a text column whose every cell fits the reading.
+std::vector<double> read_text(const Column& column, const Reading& reading);
+
+/// Throws at an infinity.
+void require_finite(std::span<const double> values, const std::string& name, RowNumbers numbers);
+
+/// A column of any type as text.
+Column as_text(const Column& column);
+
+/// Throws unless the columns have the table's length and valid codes.
+void require_shape(const Table& table);
+
+void require_read(const Table& table, const std::vector<ColumnNeed>& needs);
+
+std::vector<std::string> names_of(const Table& table);
+
+}  // namespace logis::host

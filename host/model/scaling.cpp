@@ -1,0 +1,154 @@
+#include "host/model/scaling.hpp"
+
+#include "host/messages.hpp"
+#include "host/quantiles.hpp"
+#include "kernels/parallel.hpp"
+#include "logis/devices.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr size_t kSampleRows = 16384;
+constexpr size_t kColumnsInSample = 128;
+constexpr double kWildRatio = 5;
+
+using kernels::ColumnSums;
+
+double sample_sd(const ColumnSums& column) {
+  return std::sqrt(column.squares / (column.weight > 1.5 ? column.weight - 1 : column.weight));
+}
+
+/// For clipping to shrink the sd fivefold, the 2% of cells that it moves must hold 64% of the variance, which puts
+/// one of them 5.6 sds out. With few rows it can move a greater share.
+bool may_be_wild(const ColumnSums& column) {
+  const double moved = 0.02 + 2 / column.weight;
+  const double farthest = std::max(column.max - column.mean, column.mean - column.min);
+  return column.has_inner_value && farthest > 0.75 * sample_sd(column) / std::sqrt(moved);
+}
+
+/// The 1st and 99th percentiles, if the quartiles differ and the sample suggests that clipping matters.
+std::optional<kernels::Clip> clip_for(const std::vector<double>& values, const std::vector<double>& trials, double sd) {
+  const std::vector<double> at = frequency_quantiles(values, trials, std::vector{0.01, 0.25, 0.75, 0.99});
+  const kernels::Clip clip{at[0], at[3]};
+  // Half of the cells lie outside the quartiles, so the clipped sd is at least a third of their distance.
+  if (at[1] == at[2] || sd < kWildRatio * (at[2] - at[1]) / 3.2) return {};
+  return clip;
+}
+
+/// Replaces the sums of wild columns by those of the clipped columns, and returns their indices.
+std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, const Surveyor& surveyor, int threads) {
+  std::vector<size_t> suspects;
+  for (size_t j = 0; j < columns.size(); ++j) {
+    if (may_be_wild(columns[j])) suspects.push_back(j);
+  }
+  std::vector<size_t> likely;
+  std::vector<kernels::Clip> clips;
+  for (size_t first = 0; first < suspects.size(); first += kColumnsInSample) {
+    const auto part = std::span(suspects).subspan(first, std::min(kColumnsInSample, suspects.size() - first));
+    std::vector<double> cells;
+    std::vector<double> trials;
+    surveyor.sample({part.begin(), part.end()}, cells, trials);
+    std::vector<std::optional<kernels::Clip>> found(part.size());
+    kernels::parallel_for(cells.size() > 20'000 ? threads : 1, part.size(), [&](size_t k) {
+      std::vector<double> values(trials.size());
+      for (size_t r = 0; r < values.size(); ++r) values[r] = cells[r * part.size() + k];
+      found[k] = clip_for(values, trials, sample_sd(columns[part[k]]));
+    });
+    for (size_t k = 0; k < part.size(); ++k) {
+      if (!found[k]) continue;
+      likely.push_back(part[k]);
+      clips.push_back(*found[k]);
+    }
+  }
+  if (likely.empty()) return {};
+
+  const kernels::Survey clipped = surveyor.survey(likely, clips);
+  std::vector<size_t> wild;
+  for (size_t k = 0; k < likely.size(); ++k) {
+    if (!(sample_sd(columns[likely[k]]) > kWildRatio * sample_sd(clipped.columns[k]))) continue;
+    columns[likely[k]].mean = clipped.columns[k].mean;
+    columns[likely[k]].squares = clipped.columns[k].squares;
+    wild.push_back(likely[k]);
+  }
+  return wild;
+}
+
+void set_named_priors(const Prior& options, const std::vector<std::string>& names, ScaledPrior& scaled) {
+  for (const CoefficientPrior& named : options.coefficients) {
+    const auto j = to_size(std::find(names.begin(), names.end(), named.name) - names.begin());
+    if (j == names.size())
+      refuse("--coefficient-prior: there is no coefficient {}{}", quote(named.name), hint(names, named.name));
+    scaled.prior.location[to_index(j)] = named.location * scaled.scaling.scale[j];
+    scaled.prior.scale[to_index(j)] = named.scale * scaled.scaling.scale[j];
+  }
+}
+
+}  // namespace
+
+void Scaling::apply(kernels::Rows& rows) const {
+  rows.centre = centre;
+  for (size_t j = 0; j < scale.size(); ++j) rows.inverse_scale[j] = 1 / scale[j];
+}
+
+double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
+  if (!intercept || j > 0) return sds[j] / scale[to_size(j)];
+  return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());
+}
+
+Surveyor Surveyor::of(kernels::Backend& backend, const kernels::Rows& rows) {
+  return {[&](const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) {
+            return backend.survey(rows.select(columns), clips);
+          },
+          [&](const std::vector<size_t>& columns, std::vector<double>& cells, std::vector<double>& trials) {
+            const size_t step = std::max<size_t>(rows.count / kSampleRows, 1) | 1U;  // odd, to cut across any pairing
+            const kernels::Rows sample = rows.select(columns).slice(0, kernels::divide_up(rows.count, step), step);
+            std::vector<kernels::Observation> observations(sample.count);
+            cells.resize(sample.count * columns.size());
+            backend.fetch(sample, cells.data(), observations.data());
+            for (const kernels::Observation& row : observations) trials.push_back(row.total_trials());
+          }};
+}
+
+ScaledPrior scale_columns(const kernels::Survey& survey, const Surveyor& surveyor,
+                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
+                          std::vector<std::string>& notices) {
+  const Prior& wanted = options.prior;
+  std::vector<ColumnSums> columns = survey.columns;
+  if (wanted.scaling == PriorScaling::automatic) {
+    std::vector<std::string> wild;
+    for (const size_t j : tame_wild_columns(columns, surveyor, thread_count(options.compute.threads)))
+      wild.push_back(names[j]);
+    if (!wild.empty()) {
+      notices.push_back(
+          fmt::format("wild cells in {}: the prior's scale comes from the column clipped to its 1st and 99th "
+                      "percentiles; the data are not clipped",
+                      quote_list(wild)));
+    }
+  }
+
+  const Index size = to_index(columns.size());
+  const bool cauchy = wanted.family == PriorFamily::cauchy;
+  ScaledPrior scaled{
+      {intercept},
+      {cauchy ? PriorFamily::student_t : wanted.family, cauchy ? 1 : wanted.df, Vector::Zero(size), Vector(size)},
+      Vector(size)};
+  for (Index j = 0; j < size; ++j) {
+    const ColumnSums& column = columns[to_size(j)];
+    const bool is_intercept = intercept && j == 0;
+    const bool raw = wanted.scaling == PriorScaling::none;
+    const bool constant = column.min == column.max;
+    const bool by_range = !column.has_inner_value && wanted.scaling == PriorScaling::automatic;
+    double scale = by_range ? column.max - column.min : sample_sd(column);
+    if (constant) scale = column.max == 0 ? 1 : std::fabs(column.max);
+    if (!(scale > 1e-150)) refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
+    const double centre = raw || is_intercept || !intercept ? 0 : constant ? column.max : column.mean;
+    scaled.scaling.centre.push_back(centre);
+    scaled.scaling.scale.push_back(scale);
+    scaled.prior.scale[j] = is_intercept ? wanted.intercept_scale : wanted.scale * (raw ? scale : 1);
+    scaled.reach[j] = std::max(column.max - centre, centre - column.min) / scale;
+  }
+  set_named_priors(wanted, names, scaled);
+  return scaled;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,15 @@
+// The caller's arrays as a backend's rows.
+#pragma once
+
+#include "kernels/rows.hpp"
+#include "logis/data.hpp"
+
+namespace logis::host {
+
+/// Throws if the arrays' sizes disagree.
+kernels::Rows rows_of(const Data& data, bool intercept);
+
+/// One of the arrays if they are on a GPU, else null.
+const void* device_pointer(const Data& data);
+
+}  // namespace logis::host

@@ -1,0 +1,54 @@
+#include "host/posterior/coefficients.hpp"
+
+#include "host/quantiles.hpp"
+#include "kernels/parallel.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr std::array kLevels{0.05, 0.5, 0.95};
+constexpr double kNormalQuantile = 1.6448536269514722;
+
+}  // namespace
+
+void set_laplace_moments(ModelState& state, const Gaussian& laplace, const RowSpace* row_space, int threads) {
+  const Scaling& scaling = state.scaling;
+  const Index width = state.prior.size();
+  const Matrix explained = row_space != nullptr ? row_space->explained() : Matrix();
+  const Matrix root =
+      row_space != nullptr ? product(laplace.factor.transpose(), explained, threads) : laplace.factor.transpose();
+  const Eigen::RowVectorXd mode =
+      row_space != nullptr ? state.prior.location + explained.transpose() * laplace.mean : laplace.mean;
+  for (Index j = 0; j < width; ++j) {
+    double variance = scaling.in_data_units(root, j).squaredNorm();
+    if (row_space != nullptr) {
+      const double prior_sd = scaling.sd_in_data_units(state.prior.scale, j);
+      variance += std::max(prior_sd * prior_sd - scaling.in_data_units(explained, j).squaredNorm(), 0.0);
+    }
+    state.laplace_mode.push_back(scaling.in_data_units(mode, j)[0]);
+    state.laplace_sd.push_back(std::sqrt(variance));
+  }
+}
+
+std::vector<Coefficient> summarise_coefficients(const ModelState& state, const std::vector<std::string>& names,
+                                                int threads) {
+  const Sample& sample = state.sample;
+  std::vector<Coefficient> coefficients(names.size());
+  kernels::parallel_for(threads, names.size(), [&](size_t j) {
+    if (state.summary.method == "laplace") {
+      const double mode = state.laplace_mode[j];
+      const double sd = state.laplace_sd[j];
+      coefficients[j] = {names[j], mode, sd, 0, mode - kNormalQuantile * sd, mode, mode + kNormalQuantile * sd};
+      return;
+    }
+    const double centre = state.scaling.in_data_units(sample.centre.transpose(), to_index(j))[0];
+    const Vector deviations = sample.mirror(state.scaling.in_data_units(sample.deviations, to_index(j)));
+    const Estimate found = estimate(sample, deviations);
+    const std::vector<double> at = values_at_weights(span_of(deviations), span_of(sample.weights), kLevels);
+    coefficients[j] = {names[j],       centre + found.mean, found.sd,      found.mcse,
+                       centre + at[0], centre + at[1],      centre + at[2]};
+  });
+  return coefficients;
+}
+
+}  // namespace logis::host

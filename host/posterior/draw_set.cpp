@@ -1,0 +1,43 @@
+#include "host/posterior/draw_set.hpp"
+
+#include "logis/devices.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr Index kDrawsPerCoefficient = 6;  // with fewer, whitening a row costs more than 16 bits save
+
+}  // namespace
+
+std::unique_ptr<kernels::Scorer> make_scorer(kernels::Backend& backend, const Sample& sample, const Compute& compute) {
+  const int threads = thread_count(compute.threads);
+  const Index width = sample.centre.size();
+  kernels::DrawSet set{{to_std(span_of(sample.centre))}, to_size(sample.stored()), to_size(sample.count())};
+  set.weights = to_std(span_of(sample.weights));
+  set.weights.resize(kernels::round_up(set.count, set.stored));
+  if (compute.precision == Precision::float64) set.arithmetic = kernels::Arithmetic::float64;
+
+  Batch whitened;
+  if (compute.precision == Precision::automatic && sample.stored() >= kDrawsPerCoefficient * width) {
+    // Reversed, so that the factor comes out upper triangular.
+    const Matrix deviations = sample.deviations.cast<double>();
+    Matrix moments = product(deviations.transpose(), deviations, threads).reverse() / sample.stored();
+    moments.diagonal() *= 1 + 1e-12;
+    const std::optional<Matrix> reversed = covariance_factor(moments, threads);
+    if (reversed && reversed->allFinite()) {
+      const Matrix whitening = reversed->reverse();
+      const Matrix factor = whitening.transpose().triangularView<Eigen::Upper>().solve(Matrix::Identity(width, width));
+      whitened = product(deviations, whitening, threads).cast<float>();
+      set.frame.factor = to_std(span_of(factor));
+      set.arithmetic = kernels::Arithmetic::mixed;
+    }
+  }
+  const Batch& draws = whitened.size() > 0 ? whitened : sample.deviations;
+  Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(draws.rows());
+  for (Index j = 0; j < width; ++j) squares += draws.col(j).cast<double>().array().square();
+  set.radius = std::sqrt(squares.maxCoeff());
+  set.draws = span_of(draws);
+  return backend.scorer(set);
+}
+
+}  // namespace logis::host

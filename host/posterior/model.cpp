@@ -1,0 +1,78 @@
+#include "logis/model.hpp"
+
+#include <algorithm>
+
+#include "host/messages.hpp"
+#include "host/model/roles.hpp"
+#include "host/posterior/model_state.hpp"
+
+namespace logis {
+namespace {
+
+using host::Index;
+
+/// These draws, in the data's own units.
+std::vector<double> rows_of_draws(const ModelState& state, const std::vector<size_t>& chosen) {
+  const host::Sample& sample = state.sample;
+  const size_t width = host::to_size(sample.centre.size());
+  std::vector<double> values(chosen.size() * width);
+  for (size_t j = 0; j < width; ++j) {
+    const double centre = state.scaling.in_data_units(sample.centre.transpose(), host::to_index(j))[0];
+    const host::Vector deviations = sample.mirror(state.scaling.in_data_units(sample.deviations, host::to_index(j)));
+    for (size_t s = 0; s < chosen.size(); ++s) values[s * width + j] = centre + deviations[host::to_index(chosen[s])];
+  }
+  return values;
+}
+
+}  // namespace
+
+const Summary& Model::summary() const { return state_->summary; }
+
+Draws Model::draws() const {
+  std::vector<size_t> all(host::to_size(state_->sample.count()));
+  for (size_t s = 0; s < all.size(); ++s) all[s] = s;
+  return {rows_of_draws(*state_, all), host::to_std(host::span_of(state_->sample.weights))};
+}
+
+Draws Model::equal_draws(size_t count, std::uint64_t seed) const {
+  const host::Sample& sample = state_->sample;
+  const auto all = static_cast<double>(sample.count());
+  if (count == 0) count = static_cast<size_t>(std::fmax(std::fmin(std::round(summary().ess.value_or(all)), all), 1));
+  host::Random random(seed, ~0U, 0);
+  std::vector<size_t> chosen = host::resample(host::span_of(sample.weights), count, random.uniform());
+  // Shuffled, so that any leading part is a fair sample and no reader takes couples for autocorrelation.
+  for (size_t s = count; s > 1; --s)
+    std::swap(chosen[s - 1], chosen[static_cast<size_t>(random.uniform() * static_cast<double>(s))]);
+  return {rows_of_draws(*state_, chosen), std::vector<double>(count, 1 / static_cast<double>(count))};
+}
+
+std::vector<std::string> Model::columns() const {
+  const host::Encoding& encoding = state_->encoding;
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const host::Variable& variable : encoding.variables) {
+    if (seen.insert(variable.column).second) names.push_back(variable.column);
+  }
+  if (!encoding.outcome.offset.empty() && !seen.contains(encoding.outcome.offset))
+    names.push_back(encoding.outcome.offset);
+  return names;
+}
+
+std::vector<ColumnNeed> Model::column_needs(const std::vector<std::string>& names) const {
+  const host::Encoding& encoding = state_->encoding;
+  const host::ColumnIndex index(names);
+  std::vector<ColumnNeed> needs(names.size(), ColumnNeed::none);
+  for (const std::string& name : {encoding.outcome.column, encoding.outcome.trials, encoding.outcome.weights}) {
+    if (!name.empty() && std::ranges::count(names, name) == 1) needs[index(name)] = ColumnNeed::values;
+  }
+  for (const std::string& name : columns()) {
+    needs[index(name, name == encoding.outcome.offset ? "the model needs each row's offset"
+                                                      : "the model needs a column")] = ColumnNeed::values;
+  }
+  for (const host::Variable& variable : encoding.variables) {
+    if (variable.type == ColumnType::text) needs[index(variable.column)] = ColumnNeed::text;
+  }
+  return needs;
+}
+
+}  // namespace logis

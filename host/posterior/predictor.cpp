@@ -1,0 +1,294 @@
+#include "logis/predictor.hpp"
+
+#include <mutex>
+
+#include "host/machine.hpp"
+#include "host/messages.hpp"
+#include "host/model/cells.hpp"
+#include "host/model/design.hpp"
+#include "host/model/views.hpp"
+#include "host/posterior/draw_set.hpp"
+#include "host/posterior/model_state.hpp"
+#include "host/quantiles.hpp"
+#include "logis/fit.hpp"
+
+namespace logis {
+namespace {
+
+constexpr double kEncodedBytes = 64e6;      // of a table's rows at a time
+constexpr double kProductsInReport = 2e10;  // about a tenth of a second on a small CPU
+
+using host::Design;
+
+PredictionBuffers allocate(Predictions& predictions, size_t rows, const PredictOptions& options) {
+  const auto sized = [&](std::vector<double>& column, bool wanted) {
+    column.resize(wanted ? rows : 0);
+    return column.data();
+  };
+  return {
+      sized(predictions.p, true), sized(predictions.sd, true), sized(predictions.lower, options.interval.has_value()),
+      sized(predictions.upper, options.interval.has_value()), sized(predictions.p_below, options.below.has_value())};
+}
+
+kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const PredictOptions& options) {
+  kernels::Scores scores{out.p + first, out.sd + first};
+  if (options.interval) {
+    scores.lower = out.lower + first;
+    scores.upper = out.upper + first;
+    scores.tail_share = (1 - *options.interval) / 2;
+  }
+  if (options.below) {
+    scores.below = out.p_below + first;
+    scores.threshold_logit = std::log(*options.below) - std::log1p(-*options.below);
+  }
+  return scores;
+}
+
+/// Rows of a table, with only the levels that they use.
+Table slice(const Table& table, size_t first, size_t count) {
+  Table part{count, {}, table.spelling, table.first_row + first};
+  for (const Column& column : table.columns) {
+    Column& cut = part.columns.emplace_back(Column{column.name, column.type});
+    std::unordered_map<std::int32_t, std::int32_t> codes;
+    for (size_t r = first; r < first + count && column.type != ColumnType::unread; ++r) {
+      if (column.type != ColumnType::text) {
+        cut.numbers.push_back(column.numbers[r]);
+      } else if (column.codes[r] < 0) {
+        cut.codes.push_back(-1);
+      } else {
+        const auto [entry, is_new] = codes.try_emplace(column.codes[r], static_cast<std::int32_t>(codes.size()));
+        if (is_new) cut.levels.push_back(column.levels[static_cast<size_t>(column.codes[r])]);
+        cut.codes.push_back(entry->second);
+      }
+    }
+  }
+  return part;
+}
+
+}  // namespace
+
+void validate(const PredictOptions& options) {
+  if (options.interval && !(*options.interval > 0 && *options.interval <= 0.9999))
+    host::refuse("--interval must be over 0 and at most 0.9999");
+  if (options.below && !(*options.below > 0 && *options.below < 1)) host::refuse("--below must be between 0 and 1");
+}
+
+void merge(std::vector<RowNotice>& notices, const std::vector<RowNotice>& more) {
+  for (const RowNotice& notice : more) {
+    const auto same = std::ranges::find(notices, notice.cause, &RowNotice::cause);
+    if (same == notices.end()) {
+      notices.push_back(notice);
+    } else {
+      same->rows += notice.rows;
+    }
+  }
+}
+
+class Predictor::Impl {
+ public:
+  Impl(Model fitted, Compute compute, size_t expected_rows)
+      : model(std::move(fitted)), state(model.state()), compute(std::move(compute)), expected_rows_(expected_rows) {
+    host::validate(this->compute);
+    if (this->compute.device != "auto") engine(0, nullptr);
+  }
+
+  void score(kernels::Rows rows, const PredictionBuffers& out, const PredictOptions& options,
+             const void* on_device = nullptr) {
+    state.scaling.apply(rows);
+    Engine& chosen = engine(rows.count, on_device);
+    const double row_products = static_cast<double>(state.sample.stored()) * static_cast<double>(rows.width() + 40);
+    const double products = chosen.device == host::kCpu ? kProductsInReport : 100 * kProductsInReport;
+    const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + 1024 : rows.count;
+    const std::unique_lock lock = chosen.lock();
+    if (step >= rows.count) return chosen.scorer->score(rows, scores_from(out, 0, options));
+    for (size_t first = 0; first < rows.count; first += step) {
+      host::report(compute, "scoring", static_cast<double>(first) / static_cast<double>(rows.count));
+      chosen.scorer->score(rows.slice(first, std::min(step, rows.count - first)), scores_from(out, first, options));
+    }
+  }
+
+  void add_totals(kernels::Rows rows, const std::int32_t* groups, double* const* sums) {
+    state.scaling.apply(rows);
+    Engine& chosen = engine(rows.count, nullptr);
+    const std::unique_lock lock = chosen.lock();
+    chosen.scorer->add_totals(rows, groups, sums);
+  }
+
+  /// Calls `body(part, design, first_row)` on as few parts of the table as keep its encoded columns small.
+  template <class Body>
+  std::vector<RowNotice> for_each_design(const Table& table, const PredictOptions& options, const Body& body) const {
+    host::require_shape(table);
+    host::require_read(table, model.column_needs(host::names_of(table)));
+    const size_t step =
+        std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), 256);
+    std::vector<RowNotice> notices;
+    for (size_t first = 0; first < table.rows; first += step) {
+      const Table copy = step < table.rows ? slice(table, first, std::min(step, table.rows - first)) : Table{};
+      const Table& part = step < table.rows ? copy : table;
+      Design design(part, state.encoding,
+                    options.refuse_missing ? Design::Unscorable::refuse : Design::Unscorable::blank, {part.first_row});
+      body(part, design, first);
+      merge(notices, design.notices());
+    }
+    return notices;
+  }
+
+  std::string device() {
+    const std::scoped_lock lock(mutex_);
+    return latest_ == nullptr ? "cpu" : latest_->backend->name();
+  }
+
+  const Model model;
+  const ModelState& state;
+  const Compute compute;
+
+ private:
+  struct Engine {
+    int device = host::kCpu;
+    std::unique_ptr<kernels::Backend> backend;
+    std::unique_ptr<kernels::Scorer> scorer;
+    std::mutex mutex;
+
+    /// The CPU's scorer has no state to guard.
+    std::unique_lock<std::mutex> lock() {
+      return device == host::kCpu ? std::unique_lock<std::mutex>() : std::unique_lock(mutex);
+    }
+  };
+
+  Engine& engine(size_t rows, const void* on_device) {
+    const std::scoped_lock lock(mutex_);
+    // A job of known size stays where it began, so that all its rows get the same rounding.
+    if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr) return *latest_;
+    const auto count = static_cast<double>(std::max(rows, expected_rows_));
+    const auto width = static_cast<double>(state.sample.centre.size());
+    const int device = host::choose_device(
+        compute, {count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 1}, on_device);
+    Engine& found = engines_[device];
+    if (!found.scorer) {
+      found.device = device;
+      found.backend = host::make_backend(compute, device);
+      found.scorer = host::make_scorer(*found.backend, state.sample, compute);
+    }
+    latest_ = &found;
+    return found;
+  }
+
+  size_t expected_rows_;
+  std::mutex mutex_;
+  std::map<int, Engine> engines_;
+  Engine* latest_ = nullptr;
+};
+
+Predictor::Predictor(Model model, Compute compute, size_t expected_rows)
+    : impl_(std::make_unique<Impl>(std::move(model), std::move(compute), expected_rows)) {}
+Predictor::~Predictor() = default;
+Predictor::Predictor(Predictor&&) noexcept = default;
+Predictor& Predictor::operator=(Predictor&&) noexcept = default;
+
+std::string Predictor::device() const { return impl_->device(); }
+
+void Predictor::predict(const Data& data, const PredictionBuffers& out, const PredictOptions& options) const {
+  validate(options);
+  const ModelState& state = impl_->state;
+  const size_t columns = state.scaling.scale.size() - (state.scaling.intercept ? 1 : 0);
+  if (data.features.columns != columns)
+    host::refuse("the model has {}, but the data have {}", host::count_of(columns, "feature"), data.features.columns);
+  if (data.features.rows == 0) return;
+  if (!state.encoding.outcome.offset.empty() && data.offset.data == nullptr) {
+    host::refuse("the model was fitted with an offset, so it needs each new row's offset");
+  }
+  if (out.p == nullptr || out.sd == nullptr || (options.interval && (out.lower == nullptr || out.upper == nullptr)) ||
+      (options.below && out.p_below == nullptr)) {
+    host::refuse("an output that was asked for is a null pointer");
+  }
+  impl_->score(host::rows_of(data, state.scaling.intercept), out, options, host::device_pointer(data));
+}
+
+Predictions Predictor::predict(const Data& data, const PredictOptions& options) const {
+  if (data.memory == Memory::device) host::refuse("data in device memory need output buffers there too");
+  Predictions predictions;
+  predict(data, allocate(predictions, data.features.rows, options), options);
+  return predictions;
+}
+
+Predictions Predictor::predict(const Table& table, const PredictOptions& options) const {
+  validate(options);
+  const host::Outcome& outcome = impl_->state.encoding.outcome;
+  const auto has = [&](const std::string& name) { return std::ranges::count(table.columns, name, &Column::name) == 1; };
+  const bool has_outcome = has(outcome.column) && (outcome.trials.empty() || has(outcome.trials));
+  Predictions predictions;
+  const PredictionBuffers all = allocate(predictions, table.rows, options);
+  predictions.successes.resize(has_outcome ? table.rows : 0);
+  predictions.failures.resize(has_outcome ? table.rows : 0);
+  predictions.notices = impl_->for_each_design(table, options, [&](const Table& part, Design& design, size_t first) {
+    const kernels::Scores from = scores_from(all, first, options);
+    impl_->score(design.features(), {from.mean, from.sd, from.lower, from.upper, from.below}, options);
+    kernels::OutcomeColumns seen;
+    if (has_outcome) design.add_outcome(seen);
+    for (size_t r = 0; r < part.rows && has_outcome; ++r) {
+      const kernels::Observation row = seen.at(r);
+      if (kernels::OutcomeSums::of(row).first_invalid_row == 0) continue;
+      predictions.successes[first + r] = row.total_successes();
+      predictions.failures[first + r] = row.total_failures();
+    }
+  });
+  return predictions;
+}
+
+std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals, const PredictOptions& options) const {
+  const size_t by = find_column(host::names_of(table), totals.by);
+  std::vector<ColumnNeed> needs(table.columns.size(), ColumnNeed::none);
+  needs[by] = ColumnNeed::text;
+  if (!totals.exposure.empty()) needs[find_column(host::names_of(table), totals.exposure)] = ColumnNeed::values;
+  host::require_read(table, needs);
+  const size_t draws =
+      kernels::round_up(host::to_size(impl_->state.sample.count()), host::to_size(impl_->state.sample.stored()));
+  return impl_->for_each_design(table, options, [&](const Table& part, Design& design, size_t /*first*/) {
+    kernels::Rows rows = design.features();
+    if (!totals.exposure.empty()) {
+      const std::span<const double> exposure = design.numbers(totals.exposure);
+      design.exclude([&](size_t r) { return std::isnan(exposure[r]); },
+                     "the exposure " + host::quote(totals.exposure) + " is missing");
+      rows.outcome.weights.values = exposure.data();
+    }
+    const Column labels = host::as_text(part.columns[by]);
+    std::vector<std::int32_t> codes(part.rows);
+    std::vector<size_t> counts(labels.levels.size() + 1);
+    for (size_t r = 0; r < part.rows; ++r) {
+      codes[r] = design.is_blank(r) ? -1 : std::max(labels.codes[r] + 1, 0);
+      if (codes[r] >= 0) ++counts[static_cast<size_t>(codes[r])];
+    }
+    std::vector<Totals::Group*> groups(counts.size());
+    for (size_t k = 0; k < counts.size(); ++k) {
+      const std::string_view label = k == 0 ? "" : trim(labels.levels[k - 1]);
+      if (counts[k] > 0) groups[k] = &totals.groups[std::string(label)];
+    }
+    require_memory(8.0 * static_cast<double>(totals.groups.size() * draws),
+                   fmt::format("--totals-by with {} groups and {} draws", totals.groups.size(), draws), impl_->compute);
+    std::vector<double*> sums(counts.size());
+    for (size_t k = 0; k < counts.size(); ++k) {
+      if (counts[k] == 0) continue;
+      groups[k]->rows += counts[k];
+      groups[k]->sums.resize(draws);
+      sums[k] = groups[k]->sums.data();
+    }
+    impl_->add_totals(rows, codes.data(), sums.data());
+  });
+}
+
+std::vector<GroupTotal> Predictor::summarise(const Totals& totals, double interval) const {
+  validate(PredictOptions{interval});
+  const host::Sample& sample = impl_->state.sample;
+  std::vector<GroupTotal> results;
+  for (const auto& [name, group] : totals.groups) {
+    if (group.sums.size() < host::to_size(sample.count())) host::refuse("these totals come from another model");
+    const std::span<const double> sums(group.sums.data(), host::to_size(sample.count()));
+    const host::Estimate moments = host::estimate(sample, host::to_vector(sums));
+    const std::vector<double> bounds = host::values_at_weights(sums, host::span_of(sample.weights),
+                                                               std::array{(1 - interval) / 2, (1 + interval) / 2});
+    results.push_back({name, group.rows, moments.mean, moments.sd, bounds[0], bounds[1]});
+  }
+  return results;
+}
+
+}  // namespace logis

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace logis::host {
+
+/// For each of the `targets`, the smallest value at which the cumulative weight passes it. Exact, and linear
+/// in the number of finite values unless a few are wild.
+std::vector<double> values_at_weights(std::span<const double> values, std::span<const double> weights,
+                                      std::span<const double> targets);
+
+/// R's default quantiles of values that are each repeated by a frequency.
+std::vector<double> frequency_quantiles(std::span<const double> values, std::span<const double> frequencies,
+                                        std::span<const double> levels);
+
+}  // namespace logis::host
