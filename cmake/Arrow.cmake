@@ -6,13 +6,14 @@ if(Parquet_FOUND)
   return()
 endif()
 
-find_program(LOGIS_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/bin REQUIRED)
-execute_process(COMMAND ${LOGIS_PYTHON} -c "import pyarrow; print(pyarrow.get_library_dirs()[0], end='')"
+find_package(Python REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import pyarrow; print(pyarrow.get_library_dirs()[0], end='')"
                 OUTPUT_VARIABLE LOGIS_ARROW_DIR RESULT_VARIABLE failed ERROR_QUIET)
 if(failed)
   message(FATAL_ERROR "The command needs Apache Arrow. Run 'make deps', install Arrow's C++ libraries or pyarrow, "
                       "or configure with -DLOGIS_CLI=OFF.")
 endif()
+set(LOGIS_ARROW_DIR ${LOGIS_ARROW_DIR} CACHE INTERNAL "")
 file(GLOB libraries ${LOGIS_ARROW_DIR}/libarrow.so.* ${LOGIS_ARROW_DIR}/libparquet.so.*)
 target_include_directories(logis_arrow SYSTEM INTERFACE ${LOGIS_ARROW_DIR}/include)
 target_link_libraries(logis_arrow INTERFACE ${libraries})

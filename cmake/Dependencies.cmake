@@ -6,3 +6,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_path(LOGIS_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(LOGIS_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# Where 'make deps' puts pyarrow and the Python tools.
+if(NOT Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.deps/bin/python)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.deps/bin/python)
+endif()

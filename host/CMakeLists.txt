@@ -1,5 +1,5 @@
 add_library(logis_host OBJECT
-  algebra.cpp fit.cpp machine.cpp messages.cpp output_file.cpp quantiles.cpp random.cpp model/cells.cpp
+  algebra.cpp c_api.cpp named_options.cpp fit.cpp machine.cpp messages.cpp output_file.cpp quantiles.cpp random.cpp model/cells.cpp
   model/checks.cpp model/design.cpp model/encoding.cpp model/feature_maps.cpp model/formula.cpp model/learning.cpp
   model/levels.cpp model/outcome.cpp model/prior.cpp model/profile.cpp model/roles.cpp model/scaling.cpp
   model/terms.cpp model/views.cpp inference/hamiltonian.cpp inference/identification.cpp inference/importance.cpp
@@ -19,6 +19,7 @@ target_include_directories(logis PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(logis INTERFACE cxx_std_20)
 set_target_properties(logis PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1 LINKER_LANGUAGE CXX)
+target_link_options(logis PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(LOGIS_HAS_CUDA)
   set_target_properties(logis PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})  # where it looks for cuBLAS
 endif()

@@ -140,6 +140,7 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   summary.rows_dropped = rows_dropped;
   summary.target = outcome.column;
   if (outcome.trials.empty()) summary.positive = outcome.positive;
+  if (outcome.trials.empty() && !outcome.negative.empty()) summary.negative = outcome.negative;
   summary.seed = options.seed;
   summary.draws = to_size(state->sample.count());
   summary.log_evidence += survey.outcome.log_binomial;
@@ -181,8 +182,8 @@ Model fit(const Data& data, const FitOptions& options) {
   auto state = std::make_shared<ModelState>();
   state->encoding = host::Encoding::of_numbers(names, options.intercept);
   const auto role = [](const VectorView& view, const char* name) { return view.data != nullptr ? name : ""; };
-  state->encoding.outcome = {
-      "y", "1", "0", role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
+  state->encoding.outcome = {data.labels.target,          data.labels.positive,          data.labels.negative,
+                             role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
   return host::fit_rows(host::rows_of(data, options.intercept), std::move(state), {}, options,
                         host::device_pointer(data), total);
 }

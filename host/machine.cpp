@@ -1,6 +1,7 @@
 #include "host/machine.hpp"
 
 #include <omp.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -71,7 +72,16 @@ std::string size_text(double bytes) {
 
 const char* version() { return LOGIS_VERSION; }
 
-int thread_count(int requested) { return requested > 0 ? requested : omp_get_max_threads(); }
+int thread_count(int requested) {
+  // A child of fork has none of OpenMP's threads, and would wait for them for ever.
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  return requested > 0 ? requested : omp_get_max_threads();
+}
+
+std::shared_ptr<double> make_device_array(int device, size_t count, const double* initial) {
+  return kernels::cuda::make_array(host::choose_device({fmt::format("cuda:{}", device)}, {}), count, initial);
+}
 
 std::vector<Device> devices() {
   std::vector<Device> found{{"cpu",

@@ -5,10 +5,8 @@
 namespace logis::cli {
 
 /// Everything that the flags can say. Each command reads its own part.
-struct Arguments {
+struct Arguments : NamedOptions {
   ReadOptions data;
-  TableOptions columns;
-  FitOptions fit;
   PredictOptions predict;
   WriteOptions output;
   std::vector<std::string> models;

@@ -68,7 +68,8 @@ void require_sound_rows(const kernels::Survey& survey, kernels::Backend& backend
     size_t r = 0;
     while (r + 1 < cells.size() && std::fabs(cells[r]) < kLargestCell) ++r;
     refuse("in row {}, {} is {}, but it must be a number under {:g} in size", numbers(r),
-           quote(encoding.coefficient_names()[j]), cells[r], kLargestCell);
+           quote(encoding.coefficient_names()[j]), std::isnan(cells[r]) ? "NaN" : fmt::format("{}", cells[r]),
+           kLargestCell);
   }
 }
 

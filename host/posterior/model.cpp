@@ -28,6 +28,8 @@ std::vector<double> rows_of_draws(const ModelState& state, const std::vector<siz
 
 const Summary& Model::summary() const { return state_->summary; }
 
+const std::string& Model::offset_column() const { return state_->encoding.outcome.offset; }
+
 Draws Model::draws() const {
   std::vector<size_t> all(host::to_size(state_->sample.count()));
   for (size_t s = 0; s < all.size(); ++s) all[s] = s;

@@ -48,10 +48,12 @@ struct VectorView {
   std::ptrdiff_t stride = 1;
 
   VectorView() = default;
+  VectorView(const void* values, DataType cell, std::size_t count, std::ptrdiff_t step)
+      : data(values), type(cell), size(count), stride(step) {}
 
   template <Cell T>
   VectorView(const T* values, std::size_t count, std::ptrdiff_t step = 1)
-      : data(values), type(kDataType<T>), size(count), stride(step) {}
+      : VectorView(values, kDataType<T>, count, step) {}
 
   template <std::ranges::contiguous_range Range>
   VectorView(const Range& values)  // NOLINT(google-explicit-constructor): a vector is its own view
@@ -63,6 +65,13 @@ enum class Memory {
   device,  ///< Every array of the call, outputs too, is on one GPU, which then does the work.
 };
 
+/// What the model calls the outcome and its two values, for when it meets a table.
+struct Labels {
+  std::string target = "y";
+  std::string positive = "1";
+  std::string negative = "0";
+};
+
 struct Data {
   MatrixView features{};  ///< Without a column of ones.
   VectorView outcome{};   ///< 0 or 1; with `trials`, the number of successes. Prediction ignores it.
@@ -70,6 +79,7 @@ struct Data {
   VectorView weights{};              ///< Frequencies: weight 2 is the row twice.
   VectorView offset{};               ///< Added to the logit. A model fitted with one needs one to predict.
   std::vector<std::string> names{};  ///< Of the features; V1, V2, ... if empty.
+  Labels labels{};
   Memory memory = Memory::host;
   /// The cudaStream_t that fills device arrays; null is the default stream. The library's work is ordered after what
   /// is on it, and has finished when the call returns.

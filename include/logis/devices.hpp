@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,8 @@ LOGIS_API std::vector<Device> devices();
 LOGIS_API int thread_count(int requested);
 
 LOGIS_API const char* version();
+
+/// Doubles on a GPU, for a caller with no CUDA of its own; copied from the host if `initial` is given.
+LOGIS_API std::shared_ptr<double> make_device_array(int device, std::size_t count, const double* initial = nullptr);
 
 }  // namespace logis

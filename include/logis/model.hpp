@@ -56,6 +56,7 @@ struct Summary {
   std::size_t rows_dropped = 0;
   std::string target{};
   std::optional<std::string> positive{};
+  std::optional<std::string> negative{};
 
   std::string method{};    ///< The one that gave the result: "is", "smc", "laplace" or "prior".
   std::string proposal{};  ///< What it started from: "laplace", "ep" or "prior".
@@ -108,6 +109,9 @@ class LOGIS_API Model {
 
   /// The columns that prediction needs.
   std::vector<std::string> columns() const;
+
+  /// Empty if the fit had no offset.
+  const std::string& offset_column() const;
 
   /// Atomic: a failure leaves any existing file as it was.
   void save(const std::filesystem::path& path) const;

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "logis/table.hpp"
+
 namespace logis {
 
 enum class Method {
@@ -82,6 +84,17 @@ struct FitOptions {
   bool loo = false;                    ///< Also cross-validate, leaving one row out at a time.
   std::uint64_t seed = 1;
   Compute compute{};
+};
+
+/// Everything that can be set by name.
+struct NamedOptions {
+  FitOptions fit{};
+  TableOptions columns{};
+  Spelling spelling{};
+
+  /// Takes a flag of `logis fit` without its dashes, with - or _ between words, and the flag's text. A switch takes
+  /// "true" or "false". An option that is a list takes one item a call.
+  LOGIS_API void set(std::string_view name, std::string_view value);
 };
 
 }  // namespace logis

@@ -72,6 +72,8 @@ struct TableOptions {
   std::string offset{};
   Missing missing = Missing::drop;
   LetterCase letter_case = LetterCase::automatic;
+
+  bool operator==(const TableOptions&) const = default;
 };
 
 /// What a reader should do with a column.

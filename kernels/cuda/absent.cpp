@@ -17,4 +17,8 @@ std::unique_ptr<Backend> make_backend(const Settings& /*settings*/) {
   throw Error(ErrorKind::machine, inventory().problem);
 }
 
+std::shared_ptr<double> make_array(int /*device*/, size_t /*count*/, const double* /*initial*/) {
+  throw Error(ErrorKind::machine, inventory().problem);
+}
+
 }  // namespace logis::kernels::cuda

@@ -39,4 +39,6 @@ struct Settings {
 
 std::unique_ptr<Backend> make_backend(const Settings& settings);
 
+std::shared_ptr<double> make_array(int device, size_t count, const double* initial);
+
 }  // namespace logis::kernels::cuda

@@ -148,4 +148,14 @@ bool Session::claim_cache(size_t bytes) {
   return true;
 }
 
+std::shared_ptr<double> make_array(int device, size_t count, const double* initial) {
+  const Session session({device});
+  const auto memory = std::make_shared<DeviceBytes>();
+  session.run([&] {
+    memory->reserve<double>(std::max<size_t>(count, 1));
+    if (initial != nullptr) session.upload(std::span(initial, count), *memory);
+  });
+  return {memory, memory->as<double>()};
+}
+
 }  // namespace logis::kernels::cuda

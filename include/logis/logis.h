@@ -1,0 +1,121 @@
+/* The C API. Handles are opaque, and no exception passes through. A function that fails returns a status other than
+ * LOGIS_OK, leaves its outputs' handles null, and sets this thread's message. Models and predictors may be shared
+ * between threads. */
+#ifndef LOGIS_LOGIS_H
+#define LOGIS_LOGIS_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+#include <stddef.h>
+
+#include "logis/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum logis_status {
+  LOGIS_OK = 0,
+  LOGIS_MACHINE_FAILED = 1,
+  LOGIS_BAD_INPUT = 2,
+  LOGIS_OUT_OF_MEMORY = 3,
+  LOGIS_CANCELLED = 4
+} logis_status;
+
+typedef struct logis_options logis_options;
+typedef struct logis_model logis_model;
+typedef struct logis_predictor logis_predictor;
+
+typedef enum logis_type { LOGIS_FLOAT64 = 0, LOGIS_FLOAT32 = 1, LOGIS_UINT8 = 2 } logis_type;
+
+/* One value a row; null data stands for "not given". Strides count elements, and 0 stands for 1. */
+typedef struct logis_vector {
+  const void* data;
+  logis_type type;
+  ptrdiff_t stride;
+} logis_vector;
+
+/* Borrowed for the length of a call. Zero is the default of every field. */
+typedef struct logis_data {
+  size_t rows;
+  size_t columns;
+  const void* features; /* without a column of ones */
+  logis_type type;
+  ptrdiff_t row_stride; /* both 0 for contiguous rows */
+  ptrdiff_t column_stride;
+  logis_vector outcome; /* 0 or 1; with trials, the number of successes */
+  logis_vector trials;
+  logis_vector weights;
+  logis_vector offset;
+  const char* const* names; /* one a column, or null */
+  int on_device;            /* every array of the call, outputs too, is on one GPU */
+  void* stream;             /* the cudaStream_t that fills them */
+} logis_data;
+
+/* A value that does not apply is NaN. */
+typedef struct logis_diagnostics {
+  int reliable; /* 1, 0, or -1 for the Laplace approximation */
+  size_t coefficients;
+  size_t draws;
+  double ess;
+  double pareto_k;
+  double log_evidence;
+  double log_evidence_se;
+  const char* verdict; /* lives as long as the model */
+} logis_diagnostics;
+
+typedef struct logis_coefficient {
+  const char* name; /* lives as long as the model */
+  double mean, sd, mcse, lower, median, upper;
+} logis_coefficient;
+
+/* One value a row. Leave lower and upper null for no interval, and p_below null for no tail. */
+typedef struct logis_predictions {
+  double* p;
+  double* sd;
+  double* lower;
+  double* upper;
+  double* p_below;
+  double interval; /* such as 0.9 */
+  double below;
+} logis_predictions;
+
+/* Called on the calling thread. Return 0 to cancel. */
+typedef int (*logis_progress)(const char* stage, double done, void* context);
+
+LOGIS_API const char* logis_version(void);
+
+/* Why this thread's latest failed call failed. Valid until its next one. */
+LOGIS_API const char* logis_last_error(void);
+
+LOGIS_API logis_status logis_options_create(logis_options** options);
+/* Takes a flag of `logis fit` without its dashes, and its text: ("prior_scale", "1"), ("device", "cuda"). */
+LOGIS_API logis_status logis_options_set(logis_options* options, const char* name, const char* value);
+LOGIS_API logis_status logis_options_set_progress(logis_options* options, logis_progress callback, void* context);
+LOGIS_API void logis_options_free(logis_options* options);
+
+/* Null options are the defaults. An unreliable fit succeeds: look at its diagnostics. */
+LOGIS_API logis_status logis_fit(const logis_data* data, const logis_options* options, logis_model** model);
+
+LOGIS_API logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out);
+LOGIS_API logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out);
+/* What `logis fit --json` prints. It lives as long as the model. */
+LOGIS_API logis_status logis_model_json(const logis_model* model, const char** json);
+/* Fills draws x coefficients values, row-major, and one weight a draw. */
+LOGIS_API logis_status logis_model_draws(const logis_model* model, double* values, double* weights);
+LOGIS_API logis_status logis_model_save(const logis_model* model, const char* path);
+LOGIS_API logis_status logis_model_load(const char* path, logis_model** model);
+LOGIS_API void logis_model_free(logis_model* model);
+
+/* It uses the options for the device, the precision, the threads and progress, and may outlive the model. */
+LOGIS_API logis_status logis_predictor_create(const logis_model* model, const logis_options* options,
+                                              logis_predictor** predictor);
+LOGIS_API logis_status logis_predict(const logis_predictor* predictor, const logis_data* data,
+                                     const logis_predictions* out);
+LOGIS_API void logis_predictor_free(logis_predictor* predictor);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,268 @@
+// The public C++ API as the module logis._core. Long calls release the GIL, and look for Ctrl-C as they go.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+
+#include "logis/logis.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace logis;
+
+namespace {
+
+using Array = nb::ndarray<nb::ro>;
+using MaybeArray = std::optional<Array>;
+template <class T>
+using HostVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::bad_input, message); }
+
+/// Leaves Python's exception set when it cancels. Taking the GIL can wait on other threads, so it looks seldom.
+bool goes_on(const Progress& /*progress*/) {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point next_look;
+  if (Clock::now() < next_look) return true;
+  const nb::gil_scoped_acquire held;
+  next_look = Clock::now() + std::chrono::milliseconds(50);
+  return PyErr_CheckSignals() == 0;
+}
+
+FitOptions interruptible(FitOptions options) {
+  options.compute.progress = goes_on;
+  return options;
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled && PyErr_Occurred() != nullptr) return;
+    PyObject* type = error.kind() == ErrorKind::bad_input       ? PyExc_ValueError
+                     : error.kind() == ErrorKind::out_of_memory ? PyExc_MemoryError
+                                                                : PyExc_RuntimeError;
+    PyErr_SetObject(type,
+                    nb::module_::import_("logis._messages").attr("in_python_terms")(nb::bytes(error.what())).ptr());
+  }
+}
+
+bool is_on_gpu(const Array& array) {
+  return array.device_type() == nb::device::cuda::value || array.device_type() == nb::device::cuda_managed::value;
+}
+
+DataType type_of(const Array& array) {
+  if (array.dtype() == nb::dtype<double>()) return DataType::float64;
+  if (array.dtype() == nb::dtype<float>()) return DataType::float32;
+  if (array.dtype() != nb::dtype<bool>() && array.dtype() != nb::dtype<std::uint8_t>())
+    refuse("arrays must hold float64, float32, uint8 or bool");
+  return DataType::uint8;
+}
+
+/// Keeps the arrays alive for as long as their views.
+struct Arrays {
+  Arrays(Array features, MaybeArray outcome, MaybeArray trials, MaybeArray weights, MaybeArray offset)
+      : features(std::move(features)),
+        vectors{std::move(outcome), std::move(trials), std::move(weights), std::move(offset)} {
+    const Array& x = this->features;
+    if (x.ndim() != 2) refuse("X must have two dimensions");
+    data.features = {x.data(), type_of(x), x.shape(0), x.shape(1), x.stride(0), x.stride(1)};
+    data.memory = is_on_gpu(x) ? Memory::device : Memory::host;
+    const std::array views{&data.outcome, &data.trials, &data.weights, &data.offset};
+    for (size_t k = 0; k < views.size(); ++k) {
+      const MaybeArray& vector = vectors.at(k);
+      if (!vector) continue;
+      if (vector->ndim() != 1) refuse("y, trials, sample_weight and offset must have one dimension");
+      if (is_on_gpu(*vector) != is_on_gpu(x) || (is_on_gpu(x) && vector->device_id() != x.device_id()))
+        refuse("all the arrays must be on one device");
+      *views.at(k) = {vector->data(), type_of(*vector), vector->shape(0), vector->stride(0)};
+    }
+  }
+
+  Array features;
+  std::array<MaybeArray, 4> vectors;
+  Data data;
+};
+
+template <class Owner>
+nb::capsule keep_alive(Owner owner) {
+  return {new Owner(std::move(owner)), [](void* held) noexcept { delete static_cast<Owner*>(held); }};
+}
+
+nb::object to_numpy(std::vector<double> values) {
+  double* start = values.data();
+  const size_t count = values.size();
+  return nb::ndarray<nb::numpy, double>(start, {count}, keep_alive(std::move(values))).cast();
+}
+
+/// As a DLPack capsule.
+nb::object to_capsule(const std::shared_ptr<double>& values, size_t count, int device) {
+  return nb::ndarray<double>(values.get(), {count}, keep_alive(values), {}, nb::dtype<double>(),
+                             nb::device::cuda::value, device)
+      .cast();
+}
+
+nb::dict to_dict(Predictions predictions) {
+  nb::dict out;
+  for (const auto& [name, values] : {std::pair{"p", &predictions.p},
+                                     {"sd", &predictions.sd},
+                                     {"lower", &predictions.lower},
+                                     {"upper", &predictions.upper},
+                                     {"p_below", &predictions.p_below}}) {
+    out[name] = to_numpy(std::move(*values));
+  }
+  nb::list notices;
+  for (const RowNotice& notice : predictions.notices) notices.append(nb::make_tuple(notice.rows, notice.cause));
+  out["notices"] = notices;
+  return out;
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+nb::dict predict_arrays(const Predictor& predictor, const Arrays& arrays, std::optional<double> interval,
+                        std::optional<double> below) {
+  const PredictOptions options{interval, below};
+  if (arrays.data.memory == Memory::host)
+    return to_dict(without_gil([&] { return predictor.predict(arrays.data, options); }));
+  nb::dict out;
+  const auto column = [&](const char* name, bool wanted) -> double* {
+    if (!wanted) return nullptr;
+    const std::shared_ptr<double> values = make_device_array(arrays.features.device_id(), arrays.data.features.rows);
+    out[name] = to_capsule(values, arrays.data.features.rows, arrays.features.device_id());
+    return values.get();
+  };
+  const PredictionBuffers buffers{column("p", true), column("sd", true), column("lower", interval.has_value()),
+                                  column("upper", interval.has_value()), column("p_below", below.has_value())};
+  without_gil([&] { predictor.predict(arrays.data, buffers, options); });
+  return out;
+}
+
+void bind_inputs(nb::module_& m) {
+  nb::class_<NamedOptions>(m, "Options")
+      .def(nb::init<>())
+      .def("set", &NamedOptions::set)
+      .def("column_needs",
+           [](const NamedOptions& options, const std::vector<std::string>& names) {
+             std::vector<bool> needed;
+             for (const ColumnNeed need : column_needs(options.columns, names))
+               needed.push_back(need != ColumnNeed::none);
+             return needed;
+           })
+      .def("require_memory", [](const NamedOptions& options, double bytes, std::string_view what) {
+        require_memory(bytes, what, options.fit.compute);
+      });
+
+  nb::class_<Arrays>(m, "Arrays")
+      .def(nb::init<Array, MaybeArray, MaybeArray, MaybeArray, MaybeArray>(), "features"_a, "outcome"_a.none(),
+           "trials"_a.none(), "weights"_a.none(), "offset"_a.none());
+
+  nb::enum_<ColumnType>(m, "ColumnType")
+      .value("number", ColumnType::number)
+      .value("boolean", ColumnType::boolean)
+      .value("date", ColumnType::date)
+      .value("unread", ColumnType::unread);
+
+  nb::class_<Table>(m, "Table")
+      .def("__init__",
+           [](Table* self, size_t rows, const NamedOptions& options) {
+             new (self) Table{rows, {}, options.spelling};
+           })
+      .def("add_numbers",
+           [](Table& table, const std::string& name, ColumnType type, const HostVector<double>& values) {
+             table.columns.push_back({name, type, {values.data(), values.data() + values.size()}});
+           })
+      .def("add_text", [](Table& table, const std::string& name, const HostVector<std::int32_t>& codes,
+                          std::vector<std::string> levels) {
+        table.columns.push_back(
+            {name, ColumnType::text, {}, {codes.data(), codes.data() + codes.size()}, std::move(levels)});
+      });
+
+  m.def("to_device", [](const HostVector<double>& values, int device) {
+    return to_capsule(make_device_array(device, values.size(), values.data()), values.size(), device);
+  });
+}
+
+void bind_model(nb::module_& m) {
+  const auto draws_to_python = [](Draws draws) {
+    return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)));
+  };
+  nb::class_<Model>(m, "Model")
+      .def("json", [](const Model& model) { return to_json(model.summary()); })
+      .def("text", [](const Model& model, bool odds_ratios) { return to_text(model.summary(), odds_ratios); })
+      .def("columns", &Model::columns)
+      .def("offset_column", &Model::offset_column)
+      .def("draws", [=](const Model& model) { return draws_to_python(model.draws()); })
+      .def("equal_draws", [=](const Model& model, size_t count,
+                              std::uint64_t seed) { return draws_to_python(model.equal_draws(count, seed)); })
+      .def("pointwise_loo",
+           [](const Model& model) {
+             const Loo loo = model.summary().loo.value_or(Loo{});
+             return nb::make_tuple(to_numpy(loo.pointwise), to_numpy(loo.pareto_k));
+           })
+      .def("save", &Model::save, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("load", &Model::load, nb::call_guard<nb::gil_scoped_release>())
+      .def("__getstate__",
+           [](const Model& model) {
+             const std::string bytes = model.to_bytes();
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__", [](Model& self, const nb::bytes& bytes) {
+        new (&self) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
+      });
+
+  m.def(
+      "fit_arrays",
+      [](const Arrays& arrays, const std::vector<std::string>& labels, const NamedOptions& options) {
+        Data data = arrays.data;
+        data.labels = {labels.at(0), labels.at(1), labels.at(2)};
+        return fit(data, interruptible(options.fit));
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+  m.def(
+      "fit_table",
+      [](Table& table, const NamedOptions& options) {
+        return fit(std::move(table), options.columns, interruptible(options.fit));
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+
+  nb::class_<Predictor>(m, "Predictor")
+      .def("__init__",
+           [](Predictor* self, const Model& model, const NamedOptions& options) {
+             new (self) Predictor(without_gil([&] { return Predictor(model, interruptible(options.fit).compute); }));
+           })
+      .def("predict_arrays", predict_arrays, "arrays"_a, "interval"_a.none(), "below"_a.none())
+      .def(
+          "predict_table",
+          [](const Predictor& predictor, const Table& table, std::optional<double> interval,
+             std::optional<double> below) {
+            return to_dict(without_gil([&] { return predictor.predict(table, {interval, below}); }));
+          },
+          "table"_a, "interval"_a.none(), "below"_a.none());
+}
+
+}  // namespace
+
+NB_MODULE(_core, m) {            // NOLINT: nanobind's macro
+  nb::set_leak_warnings(false);  // a library must not print, and what lives until exit is no leak
+  nb::register_exception_translator(translate);
+  bind_inputs(m);
+  bind_model(m);
+  m.def("version", version);
+  m.def("devices", [] {
+    nb::list all;
+    for (const Device& device : without_gil(devices)) {
+      all.append(nb::make_tuple(device.name, device.description, device.usable, device.problem, device.memory_bytes));
+    }
+    return all;
+  });
+}

@@ -1,0 +1,307 @@
+"""The scikit-learn classifier."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from logis import _arrays, _core, _labels, _options
+from logis._messages import DataNotice, UnreliableFitWarning, in_python_terms
+from logis._results import Loo, Summary
+from logis._tables import Columns, default_names, is_frame
+from logis._training import Training
+
+_INTERCEPT = "(Intercept)"
+_DENSE_CELLS = 1 << 23  # of a sparse matrix, made dense at a time
+
+
+class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Logistic regression with a full posterior.
+
+    The parameters are the flags of `logis fit`, with underscores, and `random_state` for `--seed`. Lists are lists;
+    `reference` maps columns to levels, and `coefficient_prior` maps names to (location, scale).
+
+    X may be a NumPy array, a SciPy sparse matrix, a pandas or Polars data frame, or a PyTorch, CuPy or JAX array.
+    One on a GPU is used in place, and predictions for it stay there.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        Posterior means for the log odds of `positive_`, in the data's own units.
+    coef_names_
+        What each entry of `coef_` belongs to. A text column or a formula makes them differ from X's columns.
+    log_evidence_
+        The log marginal likelihood.
+    reliable_
+        Whether the diagnostics passed; None for the Laplace approximation.
+    """
+
+    def __init__(
+        self,
+        *,
+        prior: str = "normal",
+        prior_df: float = 7.0,
+        prior_scale: float = 2.5,
+        intercept_scale: float = 2.5,
+        prior_scaling: str = "auto",
+        coefficient_prior: Mapping[str, tuple[float, float]] | None = None,
+        no_intercept: bool = False,
+        method: str = "auto",
+        df: float | None = None,
+        ess: float = 4000,
+        draws: int | None = None,
+        target: str | None = None,
+        formula: str | None = None,
+        features: Sequence[str] | None = None,
+        drop: Sequence[str] | None = None,
+        categorical: Sequence[str] | None = None,
+        reference: Mapping[str, object] | None = None,
+        pool_below: float | None = None,
+        letter_case: str | None = None,
+        missing: str | None = None,
+        positive: object = None,
+        trials: str | None = None,
+        weights: str | None = None,
+        offset: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        device: str = "auto",
+        precision: str = "auto",
+        kernel: str = "auto",
+        threads: int | None = None,
+        memory: int | str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.prior = prior
+        self.prior_df = prior_df
+        self.prior_scale = prior_scale
+        self.intercept_scale = intercept_scale
+        self.prior_scaling = prior_scaling
+        self.coefficient_prior = coefficient_prior
+        self.no_intercept = no_intercept
+        self.method = method
+        self.df = df
+        self.ess = ess
+        self.draws = draws
+        self.target = target
+        self.formula = formula
+        self.features = features
+        self.drop = drop
+        self.categorical = categorical
+        self.reference = reference
+        self.pool_below = pool_below
+        self.letter_case = letter_case
+        self.missing = missing
+        self.positive = positive
+        self.trials = trials
+        self.weights = weights
+        self.offset = offset
+        self.decimal = decimal
+        self.date_order = date_order
+        self.device = device
+        self.precision = precision
+        self.kernel = kernel
+        self.threads = threads
+        self.memory = memory
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, trials: Any = None, offset: Any = None
+    ) -> BayesianLogisticRegression:
+        """Find the posterior. Weights are frequencies. With trials, y counts successes.
+
+        y may be left out if `target` or `formula` names a column of X.
+        """
+        parameters = self.get_params(deep=False)
+        parameters["seed"] = _options.seed_of(parameters.pop("random_state"))
+        training = Training(X, y, sample_weight, trials, offset, parameters)
+        self._adopt(training.fit(), training.outcome)
+        self._training: Training | None = training
+        self._by_name = training.as_table
+        self.n_features_in_ = training.X.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if is_frame(X):
+            self.feature_names_in_ = np.array(Columns(X).names, dtype=object)
+        for notice in self._summary["notices"]:
+            if "left out" in notice:
+                warnings.warn(in_python_terms(notice), DataNotice, stacklevel=2)
+        self._warn_if_unreliable()
+        return self
+
+    def predict_posterior(
+        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None
+    ) -> dict[str, Any]:
+        """Return the columns of `logis predict`: p and sd; lower and upper; p_below. p is that of `positive_`.
+
+        A row of a table that cannot be scored gets NaN, with a warning.
+        """
+        check_is_fitted(self)
+        compute = {name: getattr(self, name) for name in _options.COMPUTE}
+        key = tuple(compute.values())
+        predictor = self._predictors.get(key)
+        if predictor is None:
+            self._predictors.clear()
+            predictor = self._predictors[key] = _core.Predictor(self._model, _options.options_of(compute))
+        wanted = ["p", "sd"] + ["lower", "upper"] * (interval is not None) + ["p_below"] * (below is not None)
+
+        named = is_frame(X) and (hasattr(self, "feature_names_in_") or self._by_name)
+        if not named:
+            X = _arrays.as_matrix(X, for_fit=False)
+            if X.shape[1] != self.n_features_in_:
+                name = type(self).__name__
+                raise ValueError(
+                    f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input"
+                )
+        if issparse(X):
+            step = max(_DENSE_CELLS // X.shape[1], 1)
+            parts = [
+                self.predict_posterior(
+                    X[first : first + step].toarray(),
+                    interval=interval,
+                    below=below,
+                    offset=None if offset is None else np.asarray(offset)[first : first + step],
+                )
+                for first in range(0, max(X.shape[0], 1), step)
+            ]
+            return {name: np.concatenate([part[name] for part in parts]) for name in wanted}
+
+        gpu = None if named else _arrays.gpu_of(X)
+        if named or (self._by_name and gpu is None):
+            scores = predictor.predict_table(self._table_of(X, offset, _options.options_of(compute)), interval, below)
+            for rows, cause in scores["notices"]:
+                warnings.warn(in_python_terms(f"{rows} of the rows {cause}"), DataNotice, stacklevel=2)
+            return {name: scores[name] for name in wanted}
+        if self._by_name and list(self.coef_names_) != self._input_names():
+            raise ValueError("this model encodes its columns, so it takes a table and not an array on a GPU")
+        scores = predictor.predict_arrays(
+            _core.Arrays(_arrays.lend(X, gpu), None, None, None, _arrays.lend(offset, gpu)), interval, below
+        )
+        scores = {name: scores[name] if gpu is None else _arrays.adopt(scores[name], X, gpu) for name in wanted}
+        if _arrays.namespace_of(scores["p"]).isnan(scores["p"]).any():
+            raise ValueError("X or the offset has NaN or inf; for missing cells, fit with `missing`")
+        return scores
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
+        """Return the posterior predictive probability of each of `classes_`."""
+        p = self.predict_posterior(X, offset=offset)["p"]
+        return _arrays.namespace_of(p).stack([1 - p, p] if self._positive_index == 1 else [p, 1 - p], 1)
+
+    def predict_interval(self, X: Any, interval: float = 0.9, *, offset: Any = None) -> Any:
+        """Return the lower and upper ends of a central interval for the probability of `positive_`: rows x 2."""
+        scores = self.predict_posterior(X, interval=interval, offset=offset)
+        return _arrays.namespace_of(scores["p"]).stack([scores["lower"], scores["upper"]], 1)
+
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
+        """Return the likelier class."""
+        second = self.predict_proba(X, offset=offset)[:, 1]
+        xp = _arrays.namespace_of(second)
+        if xp.isnan(second).any():
+            raise ValueError("some rows cannot be scored, so they have no class; predict_proba gives them NaN")
+        if xp is np:
+            return self.classes_[(second > 0.5).astype(int)]
+        return xp.where(second > 0.5, *reversed(self.classes_.tolist()))
+
+    def summary(self, odds_ratios: bool = False) -> Summary:
+        check_is_fitted(self)
+        return Summary(self._model, odds_ratios)
+
+    def posterior_draws(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the draws (draws x coefficients, the intercept first) and their weights."""
+        check_is_fitted(self)
+        values, weights = self._model.draws()
+        return values.reshape(len(weights), -1), weights
+
+    def loo(self) -> Loo:
+        """Cross-validate, leaving one training row out at a time. `save` then keeps the result for `logis compare`.
+
+        The estimator refers to its training data for this. It never saves or pickles them.
+        """
+        check_is_fitted(self)
+        if "elpd_loo" not in self._summary:
+            if self._training is None:
+                raise ValueError("a loaded or unpickled model has no training rows; call loo() before saving it")
+            model = self._training.fit(loo=True)
+            if not np.isclose(Summary(model)["log_evidence"], self.log_evidence_, rtol=0, atol=1e-2):
+                raise ValueError("the training data have changed since the fit; fit again")
+            self._model, self._summary = model, Summary(model)
+        found = self._summary
+        rows = [row - 1 for row in found["loo_high_k_rows"]]
+        return Loo(found["elpd_loo"], found["elpd_loo_se"], found["p_loo"], rows, *self._model.pointwise_loo())
+
+    def to_arviz(self, draws: int | None = None) -> Any:
+        """Return equally weighted draws as one chain; by default as many as the effective sample size."""
+        import arviz
+
+        check_is_fitted(self)
+        values, weights = self._model.equal_draws(draws or 0, self._summary["seed"])
+        names = [coefficient["name"] for coefficient in self._summary["coefficients"]]
+        posterior = dict(zip(names, values.reshape(1, len(weights), -1).transpose(2, 0, 1), strict=True))
+        return arviz.from_dict(posterior if arviz.__version__.startswith("0.") else {"posterior": posterior})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the command line's model file."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **parameters: Any) -> BayesianLogisticRegression:
+        """Read a model file, for prediction with these parameters. The fit's own parameters are not restored."""
+        self = cls(**parameters)
+        self._adopt(_core.Model.load(path), None)
+        self._training = None
+        self._by_name = True
+        self.feature_names_in_ = np.array(
+            [name for name in self._model.columns() if name != self._model.offset_column()], dtype=object
+        )
+        self.n_features_in_ = len(self.feature_names_in_)
+        self._warn_if_unreliable()
+        return self
+
+    def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
+        self._model, self._summary = model, Summary(model)
+        self._predictors: dict[tuple[Any, ...], _core.Predictor] = {}  # the latest, by its parameters
+        found = self._summary
+        self.classes_, self._positive_index = (
+            outcome[:2] if outcome else _labels.from_text(found["positive"], found["negative"])
+        )
+        self.positive_ = self.classes_[self._positive_index]
+        names = [coefficient["name"] for coefficient in found["coefficients"]]
+        means = np.array([coefficient["mean"] for coefficient in found["coefficients"]])
+        first = int(names[0] == _INTERCEPT)
+        self.coef_names_ = np.array(names[first:], dtype=object)
+        self.coef_, self.intercept_ = means[None, first:], means[:1] * first
+        self.log_evidence_, self.reliable_ = found["log_evidence"], found["reliable"]
+
+    def _warn_if_unreliable(self) -> None:
+        if self.reliable_ is False:
+            warnings.warn(in_python_terms(self._summary["verdict"]), UnreliableFitWarning, stacklevel=3)
+
+    def _input_names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
+
+    def _table_of(self, X: Any, offset: Any, options: _core.Options) -> _core.Table:
+        columns = Columns(X, self._input_names())
+        if offset is not None:
+            if not self._model.offset_column():
+                raise ValueError("this model was fitted to a table with no offset, so it cannot take one")
+            columns.add(self._model.offset_column(), offset)
+        return columns.to_table(set(self._model.columns()), options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_training": None, "_predictors": {}} if "_model" in state else state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing in ("drop", "indicator")
+        return tags

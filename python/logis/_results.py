@@ -1,0 +1,47 @@
+"""What a fit reports."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logis import _core
+
+
+class Summary(dict[str, Any]):
+    """The fields of `logis fit --json`. It prints as the command's table."""
+
+    def __init__(self, model: _core.Model, odds_ratios: bool = False) -> None:
+        super().__init__(json.loads(model.json()))
+        self._text = model.text(odds_ratios)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+@dataclass(frozen=True)
+class Loo:
+    """Leave-one-out cross-validation. The arrays have one value for each row used."""
+
+    elpd: float
+    se: float
+    p_loo: float
+    high_k_rows: list[int]
+    """Positions in the training data whose estimate cannot be trusted."""
+    pointwise: NDArray[np.float64] = field(repr=False)
+    pareto_k: NDArray[np.float64] = field(repr=False)
+
+
+class Device(NamedTuple):
+    name: str
+    description: str
+    usable: bool
+    problem: str
+    memory_bytes: int
+
+
+def devices() -> list[Device]:
+    """List the devices, and why any cannot be used."""
+    return [Device(*device) for device in _core.devices()]

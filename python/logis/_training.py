@@ -1,0 +1,63 @@
+"""One call of `fit`: its data, routed to the library as arrays or as a table."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from logis import _arrays, _core, _labels, _options
+from logis._tables import Columns, is_frame
+
+
+class Training:
+    def __init__(self, X: Any, y: Any, weights: Any, trials: Any, offset: Any, parameters: dict[str, Any]) -> None:
+        self.X = X if is_frame(X) else _arrays.as_matrix(X, for_fit=True)
+        self.as_table = is_frame(X) or any(parameters[name] is not None for name in _options.FOR_TABLES)
+        self._vectors = {"trials": trials, "weights": weights, "offset": offset}
+        self._parameters = parameters
+        self._y = y
+
+        formula_target = (parameters["formula"] or "").partition("~")[0].strip().strip("`")
+        series_name = getattr(y, "name", None)
+        self._target = (
+            parameters["target"] or formula_target or (series_name if isinstance(series_name, str) else "") or "y"
+        )
+        if y is None and not (self.as_table and (parameters["target"] or formula_target)):
+            raise ValueError("fit requires y to be passed, but the target y is None")
+        counts = trials is not None or parameters["trials"] is not None
+        self.outcome = None if y is None or counts else _labels.encode(y, parameters["positive"])
+
+    def fit(self, loo: bool = False) -> _core.Model:
+        options = _options.options_of(self._parameters | {"loo": loo})
+        X = self.X
+        if issparse(X):
+            options.require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "a dense copy of the sparse X")
+            X = X.toarray()
+        return self._fit_table(X, options) if self.as_table else self._fit_arrays(X, options)
+
+    def _fit_arrays(self, X: Any, options: _core.Options) -> _core.Model:
+        gpu = _arrays.gpu_of(X)
+        y, labels = (self.outcome.is_positive, self.outcome.labels) if self.outcome else (self._y, ("1", "0"))
+        arrays = _core.Arrays(*(_arrays.lend(array, gpu) for array in (X, y, *self._vectors.values())))
+        return _core.fit_arrays(arrays, [self._target, *labels], options)
+
+    def _fit_table(self, X: Any, options: _core.Options) -> _core.Model:
+        if not is_frame(X) and _arrays.gpu_of(X) is not None:
+            raise ValueError("formulas, categories and missing cells need a data frame or an array on the host")
+        columns = Columns(X)
+        options.set("target", self._target)
+        if self.outcome:
+            positive, negative = self.outcome.labels
+            options.set("positive", positive)
+            columns.add(self._target, (np.asarray(self.outcome.is_positive, dtype=np.int32), [negative, positive]))
+        elif self._y is not None:
+            columns.add(self._target, self._y)
+        for role, values in self._vectors.items():
+            if values is None:
+                continue
+            if self._parameters[role] is not None:
+                raise ValueError(f"the {role} are given twice: as a column's name, and to fit")
+            columns.add(f"({role})", values)
+            options.set(role, f"({role})")
+        needed = {name for name, need in zip(columns.names, options.column_needs(columns.names), strict=True) if need}
+        return _core.fit_table(columns.to_table(needed, options), options)
