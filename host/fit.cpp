@@ -35,9 +35,10 @@ Work work_of(const kernels::Rows& rows, const FitOptions& options) {
   constexpr double kPassesInDouble = 6 * 4;
   constexpr double kLooCost = 12;
   const auto width = static_cast<double>(rows.width());
+  constexpr double kRowsLikeADraw = 300;  // making, weighing and summarising a draw costs as much as this many rows
   const auto count = static_cast<double>(rows.count);
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
-  return {count * (couples * (options.loo ? kLooCost : 1) + kPassesInDouble * width / 2), std::min(width, count),
+  return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPassesInDouble * width / 2), width,
           8 * count * width, 30};
 }
 
@@ -101,13 +102,14 @@ std::uint64_t fingerprint(const kernels::OutcomeSums& outcome, RowNumbers number
 Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers numbers, const FitOptions& options,
                const void* on_device, const Stopwatch& total) {
   const std::vector<std::string> names = state->encoding.coefficient_names();
-  const int device = choose_device(options.compute, work_of(rows, options), on_device);
-  const int threads = thread_count(options.compute.threads);
+  const Work work = work_of(rows, options);
+  const int device = choose_device(options.compute, work, on_device);
+  const Compute trimmed = trim_threads(options.compute, work);
   std::vector<std::string> notices = state->summary.notices;
   const size_t rows_dropped = state->summary.rows_dropped;
 
   report(options.compute, "scaling the columns", 0);
-  std::unique_ptr<kernels::Backend> beside_rows = make_backend(options.compute, rows.on_device ? device : kCpu);
+  std::unique_ptr<kernels::Backend> beside_rows = make_backend(trimmed, rows.on_device ? device : kCpu);
   const kernels::Survey survey = beside_rows->survey(rows, {});
   require_sound_rows(survey, *beside_rows, rows, state->encoding, numbers);
   if (survey.outcome.has_fractional_weight) {
@@ -126,8 +128,8 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   if (wide && scaled.prior.is_normal()) row_space.emplace(*beside_rows, rows, scaled.prior);
   beside_rows.reset();
   Problem problem = row_space ? Problem(row_space->rows(), IndependentPrior::standard_normal(to_index(rows.count)),
-                                        row_space->reach(), options, device)
-                              : Problem(rows, scaled.prior, scaled.reach, options, device);
+                                        row_space->reach(), options, device, trimmed.threads)
+                              : Problem(rows, scaled.prior, scaled.reach, options, device, trimmed.threads);
   problem.seconds.prepare = total.seconds();
   Inference inference = infer(problem, !wide);
 
@@ -147,8 +149,8 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   summary.log_evidence_laplace += survey.outcome.log_binomial;
   summary.notices.insert(summary.notices.begin(), notices.begin(), notices.end());
   add_notices(inference, problem, names, summary);
-  set_laplace_moments(*state, inference.laplace, row_space ? &*row_space : nullptr, threads);
-  summary.coefficients = summarise_coefficients(*state, names, threads);
+  set_laplace_moments(*state, inference.laplace, row_space ? &*row_space : nullptr, problem.threads);
+  summary.coefficients = summarise_coefficients(*state, names, problem.threads);
   problem.seconds.summarise = stage.lap();
 
   if (options.loo) {

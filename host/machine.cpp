@@ -24,6 +24,7 @@ constexpr int kAnyDevice = -3;
 // Rough rates; only their ratios matter, and only near the break-even point.
 constexpr double kEpilogueProducts = 40;  // what a pair costs beyond its dot product
 constexpr double kCoreProductsPerSecond = 1.2e11;
+constexpr double kLeastThreadSeconds = 2e-3;
 constexpr double kGpuProductsPerSecond = 4e13;
 constexpr double kGpuBytesPerSecond = 2e10;
 constexpr double kGpuCallSeconds = 2e-4;
@@ -141,6 +142,13 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
     throw Error(ErrorKind::machine, fmt::format("--device {} cannot be used: {}", compute.device, problem));
   }
   return found;
+}
+
+Compute trim_threads(Compute compute, const Work& work) {
+  const double seconds = work.pairs * (work.width + kEpilogueProducts) / kCoreProductsPerSecond;
+  compute.threads = static_cast<int>(
+      std::clamp(seconds / kLeastThreadSeconds, 1.0, static_cast<double>(thread_count(compute.threads))));
+  return compute;
 }
 
 std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int device) {

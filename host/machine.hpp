@@ -21,6 +21,9 @@ inline constexpr int kCpu = -1;
 /// The GPU to use, or kCpu. `on_device` is one of the job's arrays if they are on a GPU, else null.
 int choose_device(const Compute& compute, const Work& work, const void* on_device = nullptr);
 
+/// The same, with no more threads than the work repays the waking of.
+Compute trim_threads(Compute compute, const Work& work);
+
 std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int device);
 
 /// Throws if the device is misspelt or the threads are out of range. Does not start CUDA.

@@ -61,11 +61,19 @@ class ParetoTail {
   /// The mean of log(1 - theta * excess), with one logarithm for many terms.
   template <class Ratios>
   LOGIS_HOST_DEVICE double mean_log(const Ratios& ratio, size_t length, double theta) const {
+    constexpr size_t kRun = 16;
     double sum = 0;
     double product = 1;
-    for (size_t i = 0; i < length; ++i) {
-      product *= 1 - theta * (ratio(i) - cutoff_);
-      if (product > 1e100 || product < 1e-100) {
+    for (size_t first = 0; first < length; first += kRun) {
+      const size_t end = first + kRun < length ? first + kRun : length;
+      double run = 1;
+      for (size_t i = first; i < end; ++i) run *= 1 - theta * (ratio(i) - cutoff_);
+      if (run < 1e100 && run > 1e-100) {
+        product *= run;
+      } else {
+        for (size_t i = first; i < end; ++i) sum += std::log(1 - theta * (ratio(i) - cutoff_));
+      }
+      if (product > 1e200 || product < 1e-200) {
         sum += std::log(product);
         product = 1;
       }

@@ -18,3 +18,16 @@ if(LOGIS_HAS_CUDA)
   set_target_properties(logis_tests PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   add_subdirectory(emulator)
 endif()
+
+if(LOGIS_CLI AND LOGIS_PYTHON_MODULE)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME interfaces COMMAND ${Python_EXECUTABLE} -m pytest -q -m "not packaging")
+  add_test(NAME packaging COMMAND ${Python_EXECUTABLE} -m pytest -q -m packaging)
+  set_tests_properties(interfaces packaging PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    ENVIRONMENT "LOGIS_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  set_tests_properties(packaging PROPERTIES RUN_SERIAL ON)
+endif()
+
+# Tests run side by side, where OpenMP's idle threads would spin on each other's cores.
+get_directory_property(tests TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)

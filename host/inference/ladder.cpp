@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/inference/importance.hpp"
 #include "host/inference/refinement.hpp"
 #include "host/inference/smc.hpp"
@@ -14,8 +16,10 @@ constexpr double kLeastEss = 100;
 
 // A passing Pareto k is not enough when few draws carry the weight: the tail that matters may not have been seen.
 constexpr double kLeastLaplaceEfficiency = 0.65;
-constexpr double kLeastRefinedEfficiency = 0.3;
-constexpr double kLargestRefinedK = 0.5;
+constexpr double kLeastRefinedEfficiency = 0.15;
+
+/// From 0.5 for a poor proposal to the usual limit for a good one.
+double largest_trusted_k(double efficiency) { return 0.45 + 0.25 * efficiency / kLeastLaplaceEfficiency; }
 
 // The cap on draws, as a multiple of the wanted effective sample size. Weights from the prior are bounded, so a low
 // efficiency is slow there, but not treacherous.
@@ -63,7 +67,10 @@ class Ladder {
     }
     summary_.reason = story;
     Target target = refined_target();
-    if (try_rung(target, "ep", kLeastRefinedEfficiency, story) && missed_mode().empty()) return;
+    if (try_rung(target, "ep", kLeastRefinedEfficiency, story)) {
+      if (missed_mode().empty()) return;
+      story = "missed part of the posterior";
+    }
     summary_.reason += ", and the refined one " + story;
     smc();
   }
@@ -82,8 +89,8 @@ class Ladder {
     story = fmt::format("was {:.0f}% efficient with Pareto k {:.2f}", 100 * weights.efficiency(), weights.pareto_k);
     // With few draws no rung could pass, and the pilot has said that this one is good.
     if (options_.draws && *options_.draws < kPilotDraws) return true;
-    const bool sound_tail = weights.pareto_k < kLargestRefinedK || weights.efficiency() >= kLeastLaplaceEfficiency;
-    return fault_.empty() && sound_tail && weights.efficiency() >= 0.8 * least_efficiency;
+    return fault_.empty() && weights.pareto_k < largest_trusted_k(weights.efficiency()) &&
+           weights.efficiency() >= 0.8 * least_efficiency;
   }
 
   void plain_importance_sampling() {
@@ -122,8 +129,7 @@ class Ladder {
     summary_.log_evidence = weights.log_mean;
     summary_.log_evidence_se = weights.log_mean_se;
     fault_ = weights.fault(least_ess());
-    more_draws_help_ = options_.draws && (weights.efficiency() > kLeastRefinedEfficiency ||
-                                          (weights.has_safe_tail() && weights.ess > 10));
+    more_draws_help_ = options_.draws && (weights.efficiency() > 0.3 || (weights.has_safe_tail() && weights.ess > 10));
     return weights;
   }
 
@@ -190,10 +196,14 @@ class Ladder {
       const Vector values = draws.mirror(draws.deviations.col(j).cast<double>()).array() + draws.centre[j];
       const auto near = (values.array() - problem_.prior.location[j]).abs() < refined_->spike_radius[j];
       const double seen = draws.weights.dot(near.cast<double>().matrix());
-      const bool has_spike = sds[j] > 2 * problem_.prior.scale[j];
+      // Along a flat direction the sd is wide because of the tail, which is no sign of a spike.
+      const bool flat = std::ranges::count(result_.identification.pivots, j) > 0;
+      const bool has_spike = sds[j] > (flat ? 20 : 2) * problem_.prior.scale[j];
       if (has_spike && seen < 0.6 * refined_->spike_mass[j] - 0.01)
         return "the draws miss a narrow mode at the prior's centre";
-      if (estimate(draws, values).sd < 0.5 * sds[j]) return "the draws miss a mode away from the prior's centre";
+      const Estimate found = estimate(draws, values);
+      const double least_share = flat ? 0.5 : 0.92 - 2 / std::sqrt(found.ess);
+      if (found.sd < least_share * sds[j]) return "the draws miss some mass away from the prior's centre";
     }
     return {};
   }

@@ -1,32 +1,38 @@
 #include "host/inference/problem.hpp"
 
-#include "logis/devices.hpp"
-
 namespace logis::host {
 
-Problem::Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device)
+Problem::Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device,
+                 int threads)
     : options(options),
-      threads(thread_count(options.compute.threads)),
+      threads(threads),
       row_count(rows.count),
       prior(std::move(prior)),
       reach(std::move(reach)),
       rows_(std::move(rows)),
-      device_(device),
-      backend_(make_backend(options.compute, device)),
-      likelihood_(backend_->likelihood(rows_)) {}
+      device_(device) {
+  start_backend();
+}
+
+void Problem::start_backend() {
+  Compute compute = options.compute;
+  compute.threads = threads;
+  likelihood_.reset();
+  backend_ = make_backend(compute, device_);
+  likelihood_ = backend_->likelihood(rows_);
+}
 
 std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const {
   return backend_->likelihood(rows_.slice(0, kernels::divide_up(row_count, step), step));
 }
 
 void Problem::expect(double pairs, double calls) {
-  if (device_ != kCpu) return;
   const auto width = static_cast<double>(size());
-  device_ = choose_device(options.compute, {pairs, width, 8 * width * static_cast<double>(row_count), calls});
-  if (device_ == kCpu) return;
-  likelihood_.reset();
-  backend_ = make_backend(options.compute, device_);
-  likelihood_ = backend_->likelihood(rows_);
+  const Work work{pairs, width, 8 * width * static_cast<double>(row_count), calls};
+  threads = std::max(threads, trim_threads(options.compute, work).threads);
+  if (device_ != kCpu) return;
+  device_ = choose_device(options.compute, work);
+  start_backend();
 }
 
 Batch Problem::normals(std::uint32_t stream, size_t first, Index count) const {

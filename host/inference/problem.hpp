@@ -33,7 +33,7 @@ struct Gaussian {
 class Problem {
  public:
   /// `rows` are standardised, and `reach` bounds each column.
-  Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device);
+  Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device, int threads);
 
   Index size() const { return prior.size(); }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
@@ -42,7 +42,7 @@ class Problem {
   /// The likelihood of every `step`-th row.
   std::unique_ptr<kernels::Likelihood> thinned(size_t step) const;
 
-  /// Moves to a GPU, if the choice is free and this much further work is worth it.
+  /// Takes more threads, or a GPU if the choice is free, when this much further work is worth it.
   void expect(double pairs, double calls);
 
   /// A stream of random numbers that nothing else has used.
@@ -55,7 +55,7 @@ class Problem {
   void report(std::string_view stage, double done) { report(stage, done, done); }
 
   const FitOptions& options;
-  const int threads;
+  int threads;
   const size_t row_count;
   const IndependentPrior prior;
   const Vector reach;
@@ -63,6 +63,8 @@ class Problem {
   Seconds seconds;
 
  private:
+  void start_backend();
+
   kernels::Rows rows_;
   int device_;
   std::unique_ptr<kernels::Backend> backend_;

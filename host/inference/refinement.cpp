@@ -20,7 +20,8 @@ struct Cavity {
 
 /// What the rest of the model says of coefficient j.
 Cavity cavity(const IndependentPrior& prior, const PriorSites& sites, Index j, double mean, double variance) {
-  const double least = 1e-2 / std::max(variance, prior.scale[j] * prior.scale[j]);
+  // A flat cavity would leave a Cauchy prior no variance. One is a large standardised coefficient.
+  const double least = 1e-2 / std::max({variance, prior.scale[j] * prior.scale[j], 1.0});
   const double precision = 1 / variance - sites.precision[j];
   const double padding = std::max(least - precision, 0.0);
   return {precision + padding, mean / variance - sites.shift[j] + padding * prior.location[j]};

@@ -149,7 +149,11 @@ class Smc {
     const Sample& sample = result_.sample;
     Vector ess(problem_.size());
     kernels::parallel_for(problem_.threads, to_size(ess.size()), [&](size_t j) {
-      ess[to_index(j)] = estimate(sample, sample.deviations.col(to_index(j)).cast<double>()).ess;
+      Vector values = sample.deviations.col(to_index(j)).cast<double>();
+      // A heavy tail may leave no fourth moment, and then no size of sample would settle the variance.
+      if (problem_.prior.has_heavy_tails())
+        values = (values / target_.gaussian().factor.row(to_index(j)).norm()).array().asinh();
+      ess[to_index(j)] = estimate(sample, values).ess;
     });
     return std::fmin(ess.allFinite() ? ess.minCoeff() : 1, static_cast<double>(sample.count()));
   }

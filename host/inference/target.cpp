@@ -133,12 +133,13 @@ bool Target::passes_audit(const Matrix& u, const Matrix& log_likelihood, const M
                     problem_.backend().name(), centre, likelihood_.value));
   }
 
-  // A draw with no weight to speak of may err in proportion to its distance from having any.
+  // Beyond 16 bits, a draw with no weight to speak of may err in proportion to its distance from having any.
   const double negligible = log_density.maxCoeff() - 300 - 2 * static_cast<double>(u.cols());
   double worst = 0;
   for (size_t k = 0; k < audited.size(); ++k) {
     const double error = std::fabs(exact[to_index(k)] - log_likelihood(audited[k]));
-    const double slack = 1e-4 * std::max(negligible - log_density(audited[k]), 0.0);
+    const double slack =
+        arithmetic_ == Arithmetic::mixed ? 0 : 1e-4 * std::max(negligible - log_density(audited[k]), 0.0);
     if (!(error <= kAuditTolerance + slack)) return false;
     if (slack == 0) worst = std::max(worst, error);
   }

@@ -148,13 +148,22 @@ std::string_view trim(std::string_view cell) {
 }
 
 std::optional<double> parse_cell(std::string_view cell, char decimal) {
-  if (decimal != ',' && !cell.empty()) {
-    if (const std::optional<double> value = plain_number(cell)) return value;
-  }
   cell = trim(cell);
   if (host::is_missing(cell)) return NAN;
-  if (cell.size() > kLongestNumber) return {};
-  return formatted_number(cell, decimal);
+  const std::optional<double> value = decimal == ',' ? std::nullopt : plain_number(cell);
+  return value || cell.size() > kLongestNumber ? value : formatted_number(cell, decimal);
+}
+
+bool append_cell(std::string_view cell, char decimal, std::vector<double>& numbers) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (decimal == ',' || error != std::errc() || end != cell.data() + cell.size()) {
+    const std::optional<double> other = parse_cell(cell, decimal);
+    if (!other) return false;
+    value = *other;
+  }
+  numbers.push_back(value);
+  return true;
 }
 
 namespace host {

@@ -33,13 +33,13 @@ Design::Design(const Table& table, const Encoding& encoding, Unscorable unscorab
 }
 
 std::span<const double> Design::numbers(const std::string& name, ColumnType type, DateOrder usual_order) {
-  const Column& column = table_.columns[index_(name)];
-  std::span<const double> values = column.numbers;
-  if (column.type == ColumnType::text) {
+  const Column& cells = column(name);
+  std::span<const double> values = cells.numbers;
+  if (cells.type == ColumnType::text) {
     Spelling given = table_.spelling;
     if (given.date_order == DateOrder::unknown) given.date_order = usual_order;
-    const Spelling spelling = require_reading(profile(column, given, table_.first_row), name, type, given);
-    values = owned_numbers_.emplace_back(read_text(column, {type, spelling}));
+    const Spelling spelling = require_reading(profile(cells, given, table_.first_row), name, type, given);
+    values = owned_numbers_.emplace_back(read_text(cells, {type, spelling}));
   }
   if (!all_finite(values)) require_finite(values, name, row_numbers_);
   return values;
@@ -48,7 +48,7 @@ std::span<const double> Design::numbers(const std::string& name, ColumnType type
 void Design::read(const Variable& variable, Values& values) {
   const auto name = [&] { return quote(variable.column); };
   if (variable.type == ColumnType::text) {
-    values.levels = match_levels(table_.columns[index_(variable.column)], variable);
+    values.levels = match_levels(column(variable.column), variable);
     exclude([&](size_t r) { return values.levels[r] == kUnseenLevel; },
             name() + " has a level that the fit did not see (a fit with --pool-below takes those as 'other')");
     exclude([&](size_t r) { return values.levels[r] == kMissingCell; },
@@ -166,13 +166,13 @@ void Design::add_outcome(kernels::OutcomeColumns& columns) {
   const Outcome& outcome = encoding_.outcome;
   if (outcome.trials.empty()) {
     columns.successes.values =
-        owned_numbers_.emplace_back(code_outcome(table_.columns[index_(outcome.column)], outcome, table_.spelling))
-            .data();
+        owned_numbers_.emplace_back(code_outcome(column(outcome.column), outcome, table_.spelling)).data();
   } else {
     columns.successes.values = numbers(outcome.column).data();
     columns.trials.values = numbers(outcome.trials).data();
   }
-  if (!outcome.weights.empty() && index_.contains(outcome.weights))
+  if (!outcome.weights.empty() && index_.contains(outcome.weights) &&
+      table_.columns[index_(outcome.weights)].type != ColumnType::unread)
     columns.weights.values = numbers(outcome.weights).data();
 }
 

@@ -59,6 +59,7 @@ class Design {
     std::vector<std::int32_t> levels{};
   };
 
+  const Column& column(const std::string& name) const { return require_read(table_.columns[index_(name)]); }
   void read(const Variable& variable, Values& values);
   void mark_unscorable(size_t row, RowNotice& notice);
   std::vector<kernels::ColumnBlock> columns_of(const Factor& factor);

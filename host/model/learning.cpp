@@ -63,7 +63,11 @@ class Learner {
 
  private:
   std::vector<std::string>& notices() { return learnt_.notices; }
-  Column& column(const std::string& name) { return table_.columns[index_(name)]; }
+  Column& column(const std::string& name) {
+    Column& found = table_.columns[index_(name)];
+    require_read(found);
+    return found;
+  }
 
   void read_outcome() {
     Outcome& outcome = roles_.outcome;
@@ -95,10 +99,10 @@ class Learner {
     if (candidate.named) return;
 
     const bool is_text = reading.type == ColumnType::text;
-    const bool one_value = cells.type == ColumnType::text ? found.distinct <= 1 : !(found.min < found.max);
+
     const bool missing_tells =
         found.filled > 0 && candidate.has_missing && (is_text || options_.missing == Missing::indicator);
-    if (one_value && !missing_tells) {
+    if (!found.varies && !missing_tells) {
       candidate.left_out = Candidate::constant;
     } else if (is_text && found.distinct > kMostLevelsUnquestioned && 2 * found.distinct > found.filled) {
       candidate.left_out = Candidate::identifier;
@@ -159,9 +163,10 @@ class Learner {
         refuse("column {} is {} in row {}, but it must be a count", quote(name), *bad, bad - values.begin() + 1);
       mark(name, values, true);
     }
-    for (size_t r = 0; r < table_.rows && !outcome.trials.empty(); ++r) {
-      if (column(outcome.trials).numbers[r] == 0 && column(outcome.column).numbers[r] > 0)
-        refuse("row {} has successes but no trials", r + 1);
+    const std::span<const double> trials =
+        outcome.trials.empty() ? std::span<const double>() : column(outcome.trials).numbers;
+    for (size_t r = 0; r < trials.size(); ++r) {
+      if (trials[r] == 0 && column(outcome.column).numbers[r] > 0) refuse("row {} has successes but no trials", r + 1);
     }
     keep_rows(drop);
   }
@@ -213,8 +218,7 @@ class Learner {
     const Profile found = learnt_.rows_dropped > 0 ? profile(cells, {}, 0) : Profile{};
     if (learnt_.rows_dropped > 0) {
       candidate.has_missing = found.filled < table_.rows;
-      if (!candidate.named && !(found.min < found.max) && !candidate.has_missing)
-        candidate.left_out = Candidate::constant;
+      if (!candidate.named && !found.varies && !candidate.has_missing) candidate.left_out = Candidate::constant;
     }
     if (options_.missing != Missing::indicator) return;
     require_finite(cells.numbers, variable.column, {0, learnt_.kept});
@@ -262,7 +266,6 @@ class Learner {
 
 Learnt learn_encoding(Table& table, const TableOptions& options, const FitOptions& fit) {
   require_shape(table);
-  require_read(table, column_needs(options, names_of(table)));
   return Learner(table, options, fit).learn();
 }
 

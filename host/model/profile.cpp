@@ -13,11 +13,10 @@ namespace {
 constexpr double kStrayShare = 0.05;
 
 void profile_numbers(std::span<const double> values, bool count_whole_numbers, Profile& found) {
-  for (const double value : values) {
-    found.filled += static_cast<size_t>(!std::isnan(value));
-    found.min = value < found.min ? value : found.min;
-    found.max = value > found.max ? value : found.max;
-  }
+  const auto is_filled = [](double value) { return !std::isnan(value); };
+  const auto first = std::ranges::find_if(values, is_filled);
+  found.filled = static_cast<size_t>(std::ranges::count_if(values, is_filled));
+  found.varies = std::any_of(first, values.end(), [&](double value) { return is_filled(value) && value != *first; });
   if (!count_whole_numbers) return;
   std::vector<double> whole;
   std::ranges::copy_if(values, std::back_inserter(whole), [](double value) { return value == std::floor(value); });
@@ -55,6 +54,7 @@ void profile_text(const Column& column, const Spelling& spelling, size_t first_r
     note(found.ambiguous_dates, !date.day_first || !date.month_first || *date.day_first == *date.month_first);
   }
   found.distinct = distinct.size();
+  found.varies = distinct.size() > 1;
 }
 
 const Misfits& as_numbers(const Profile& profile) {
@@ -209,11 +209,9 @@ void require_shape(const Table& table) {
   }
 }
 
-void require_read(const Table& table, const std::vector<ColumnNeed>& needs) {
-  for (size_t j = 0; j < needs.size(); ++j) {
-    if (needs[j] != ColumnNeed::none && table.columns[j].type == ColumnType::unread)
-      refuse("column {} is needed, but was not read", quote(table.columns[j].name));
-  }
+const Column& require_read(const Column& column) {
+  if (column.type == ColumnType::unread) refuse("column {} is needed, but was not read", quote(column.name));
+  return column;
 }
 
 std::vector<std::string> names_of(const Table& table) {

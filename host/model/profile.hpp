@@ -29,8 +29,7 @@ struct Profile {
   ColumnType stored = ColumnType::number;
   size_t filled = 0;
   size_t distinct = 0;  ///< Of text; of numbers too if asked for and they are all whole, else zero.
-  double min = HUGE_VAL;
-  double max = -HUGE_VAL;
+  bool varies = false;
 
   Misfits as_point_numbers{}, as_comma_numbers{}, as_booleans{}, as_day_first{}, as_month_first{};
   Misfits ambiguous_numbers{};  ///< Those that the two decimal marks read differently.
@@ -63,7 +62,7 @@ Column as_text(const Column& column);
 /// Throws unless the columns have the table's length and valid codes.
 void require_shape(const Table& table);
 
-void require_read(const Table& table, const std::vector<ColumnNeed>& needs);
+const Column& require_read(const Column& column);
 
 std::vector<std::string> names_of(const Table& table);
 

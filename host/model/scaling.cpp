@@ -49,7 +49,7 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, const Su
     std::vector<double> trials;
     surveyor.sample({part.begin(), part.end()}, cells, trials);
     std::vector<std::optional<kernels::Clip>> found(part.size());
-    kernels::parallel_for(cells.size() > 20'000 ? threads : 1, part.size(), [&](size_t k) {
+    kernels::parallel_for(cells.size() > 200'000 ? threads : 1, part.size(), [&](size_t k) {
       std::vector<double> values(trials.size());
       for (size_t r = 0; r < values.size(); ++r) values[r] = cells[r * part.size() + k];
       found[k] = clip_for(values, trials, sample_sd(columns[part[k]]));

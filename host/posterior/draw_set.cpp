@@ -1,6 +1,6 @@
 #include "host/posterior/draw_set.hpp"
 
-#include "logis/devices.hpp"
+#include "host/machine.hpp"
 
 namespace logis::host {
 namespace {
@@ -10,8 +10,9 @@ constexpr Index kDrawsPerCoefficient = 6;  // with fewer, whitening a row costs 
 }  // namespace
 
 std::unique_ptr<kernels::Scorer> make_scorer(kernels::Backend& backend, const Sample& sample, const Compute& compute) {
-  const int threads = thread_count(compute.threads);
   const Index width = sample.centre.size();
+  const int threads =
+      trim_threads(compute, {8.0 * static_cast<double>(sample.deviations.size()), static_cast<double>(width)}).threads;
   kernels::DrawSet set{{to_std(span_of(sample.centre))}, to_size(sample.stored()), to_size(sample.count())};
   set.weights = to_std(span_of(sample.weights));
   set.weights.resize(kernels::round_up(set.count, set.stored));

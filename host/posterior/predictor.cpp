@@ -118,7 +118,7 @@ class Predictor::Impl {
   template <class Body>
   std::vector<RowNotice> for_each_design(const Table& table, const PredictOptions& options, const Body& body) const {
     host::require_shape(table);
-    host::require_read(table, model.column_needs(host::names_of(table)));
+    model.column_needs(host::names_of(table));  // for its clearer error
     const size_t step =
         std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), 256);
     std::vector<RowNotice> notices;
@@ -214,7 +214,11 @@ Predictions Predictor::predict(const Data& data, const PredictOptions& options) 
 Predictions Predictor::predict(const Table& table, const PredictOptions& options) const {
   validate(options);
   const host::Outcome& outcome = impl_->state.encoding.outcome;
-  const auto has = [&](const std::string& name) { return std::ranges::count(table.columns, name, &Column::name) == 1; };
+  const auto has = [&](const std::string& name) {
+    return std::ranges::count_if(table.columns, [&](const Column& column) {
+             return column.name == name && column.type != ColumnType::unread;
+           }) == 1;
+  };
   const bool has_outcome = has(outcome.column) && (outcome.trials.empty() || has(outcome.trials));
   Predictions predictions;
   const PredictionBuffers all = allocate(predictions, table.rows, options);
@@ -237,10 +241,7 @@ Predictions Predictor::predict(const Table& table, const PredictOptions& options
 
 std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals, const PredictOptions& options) const {
   const size_t by = find_column(host::names_of(table), totals.by);
-  std::vector<ColumnNeed> needs(table.columns.size(), ColumnNeed::none);
-  needs[by] = ColumnNeed::text;
-  if (!totals.exposure.empty()) needs[find_column(host::names_of(table), totals.exposure)] = ColumnNeed::values;
-  host::require_read(table, needs);
+  host::require_read(table.columns[by]);
   const size_t draws =
       kernels::round_up(host::to_size(impl_->state.sample.count()), host::to_size(impl_->state.sample.stored()));
   return impl_->for_each_design(table, options, [&](const Table& part, Design& design, size_t /*first*/) {

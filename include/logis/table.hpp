@@ -90,6 +90,9 @@ LOGIS_API std::vector<ColumnNeed> column_needs(const TableOptions& options, cons
 /// decimal mark, the other mark may group thousands.
 LOGIS_API std::optional<double> parse_cell(std::string_view cell, char decimal);
 
+/// The same for a reader's inner loop: appends the cell's value, or returns false.
+LOGIS_API bool append_cell(std::string_view cell, char decimal, std::vector<double>& numbers);
+
 /// Without the spaces around it.
 LOGIS_API std::string_view trim(std::string_view cell);
 

@@ -19,22 +19,59 @@ void read_block(const ColumnBlock& block, size_t first, size_t count, const doub
       const Source value = values[static_cast<ptrdiff_t>(r) * row_stride];
       out[r * stride + j] = static_cast<Real>((value - centre[j]) * inverse_scale[j]);
     }
-    // Each column is a stream of its own, more than the hardware follows.
-    for (size_t r = 0; r < count && row_stride == 1; r += kVectorBytes / sizeof(Source)) {
-      __builtin_prefetch(values + count + r, 0, 2);
-    }
+  }
+}
+
+constexpr size_t kColumnsAtOnce = 8;
+
+/// Columns of doubles, each contiguous, read together so that the writes fill whole cache lines.
+template <class Real>
+void read_columns(const std::array<const double*, kColumnsAtOnce>& columns, size_t count,
+                  const double* HWY_RESTRICT centre, const double* HWY_RESTRICT inverse_scale, Real* HWY_RESTRICT out,
+                  size_t stride) {
+  for (size_t r = 0; r < count; ++r) {
+    // Each column is a stream of its own, and there are more than the hardware follows.
+    __builtin_prefetch(columns[r % kColumnsAtOnce] + count + r, 0, 2);
+#pragma GCC unroll 8
+    for (size_t j = 0; j < kColumnsAtOnce; ++j)
+      out[r * stride + j] = static_cast<Real>((columns[j][r] - centre[j]) * inverse_scale[j]);
   }
 }
 
 template <class Real>
 void read_rows(const Rows& rows, size_t first, size_t count, Real* out, size_t stride) {
-  size_t j = 0;
-  for (const ColumnBlock& block : rows.features) {
+  size_t index = 0;  // of the block
+  size_t done = 0;   // of its columns
+  for (size_t j = 0; j < rows.width();) {
     const double* centre = rows.centre.data() + j;
     const double* inverse_scale = rows.inverse_scale.data() + j;
+    std::array<const double*, kColumnsAtOnce> columns{};
+    size_t found = 0;
+    size_t next_index = index;
+    size_t next_done = done;
+    for (; found < kColumnsAtOnce && j + found < rows.width(); ++found) {
+      const ColumnBlock& next = rows.features[next_index];
+      if (next.values == nullptr || next.element != Element::float64 || next.row_stride != 1) break;
+      columns[found] =
+          static_cast<const double*>(next.values) + static_cast<ptrdiff_t>(next_done) * next.column_stride + first;
+      next_done = next_done + 1 < next.width ? next_done + 1 : 0;
+      next_index += next_done == 0 ? 1 : 0;
+    }
+    if (found == kColumnsAtOnce) {
+      read_columns(columns, count, centre, inverse_scale, out + j, stride);
+      j += found;
+      index = next_index;
+      done = next_done;
+      continue;
+    }
+
+    ColumnBlock block = rows.features[index++];
+    const size_t width = block.width - done;
+    if (done > 0) block = block.column(std::exchange(done, 0));
+    block.width = width;
     if (block.values == nullptr) {
       const auto value = static_cast<Real>((block.constant - *centre) * *inverse_scale);
-      for (size_t r = 0; r < count && block.width == 1; ++r) out[r * stride + j] = value;
+      for (size_t r = 0; r < count; ++r) out[r * stride + j] = value;
     } else if (block.element == Element::float64) {
       read_block<double>(block, first, count, centre, inverse_scale, out + j, stride);
     } else if (block.element == Element::float32) {
@@ -42,7 +79,7 @@ void read_rows(const Rows& rows, size_t first, size_t count, Real* out, size_t s
     } else {
       read_block<std::uint8_t>(block, first, count, centre, inverse_scale, out + j, stride);
     }
-    j += block.width;
+    j += width;
   }
 }
 

@@ -47,9 +47,10 @@ class CpuScorer final : public Scorer {
   void score(const Rows& rows, const Scores& out) override {
     const Loops& simd = loops();
     const DrawLanes<Real> lanes{draws_.scale(0), weights_.data(), sides_ == 2 ? &weights_[lanes_] : nullptr, lanes_};
-    const size_t count = sides_ * lanes_;
+    const DrawLanes<float> float_lanes{nullptr, float_weights_.data(), sides_ == 2 ? &float_weights_[lanes_] : nullptr,
+                                       lanes_};
     const bool needs_logits = out.lower != nullptr || out.below != nullptr;
-    for_each_row<float>(rows, needs_logits ? 3 * count + 2 * kPanel : 0, [&](const Row& row, float* changes) {
+    for_each_row<float>(rows, needs_logits ? 6 * (lanes_ + kPanel) : 0, [&](const Row& row, float* scratch) {
       if (!std::isfinite(row.logit + row.length)) {
         for (double* column : {out.mean, out.sd, out.lower, out.upper, out.below}) {
           if (column != nullptr) column[row.index] = NAN;
@@ -60,18 +61,16 @@ class CpuScorer final : public Scorer {
           row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_), whitened_ ? row.length : 0);
       out.mean[row.index] = moments.mean;
       out.sd[row.index] = moments.sd;
-      if (needs_logits) write_changes(row, changes);
+      if (!needs_logits) return;
+      float found[3];
+      simd.real<Real>().distribution(row.products, row.scale, lanes.scale, float_lanes,
+                                     out.lower != nullptr ? static_cast<float>(out.tail_share) : 0,
+                                     static_cast<float>(out.threshold_logit - row.logit), scratch, found);
       if (out.lower != nullptr) {
-        float bounds[2];
-        simd.central_interval(changes, float_weights_.data(), count, static_cast<float>(out.tail_share),
-                              changes + count, bounds);
-        out.lower[row.index] = scalar::sigmoid(row.logit + bounds[0]);
-        out.upper[row.index] = scalar::sigmoid(row.logit + bounds[1]);
+        out.lower[row.index] = scalar::sigmoid(row.logit + found[0]);
+        out.upper[row.index] = scalar::sigmoid(row.logit + found[1]);
       }
-      if (out.below != nullptr) {
-        const auto limit = static_cast<float>(out.threshold_logit - row.logit);
-        out.below[row.index] = std::min(simd.weight_under(changes, float_weights_.data(), count, limit), 1.F);
-      }
+      if (out.below != nullptr) out.below[row.index] = found[2];
     });
   }
 
@@ -159,10 +158,9 @@ class CpuScorer final : public Scorer {
   }
 
   /// Writes t for every draw, mirrored ones included.
-  template <class Out>
-  void write_changes(const Row& row, Out* __restrict out) const {
+  void write_changes(const Row& row, double* __restrict out) const {
     const Real* scale = draws_.scale(0);
-    for (size_t s = 0; s < lanes_; ++s) out[s] = static_cast<Out>(row.products[s] * scale[s] * row.scale);
+    for (size_t s = 0; s < lanes_; ++s) out[s] = row.products[s] * scale[s] * row.scale;
     for (size_t s = 0; s < lanes_ * (sides_ - 1); ++s) out[lanes_ + s] = -out[s];
   }
 

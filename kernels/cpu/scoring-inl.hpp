@@ -74,59 +74,74 @@ inline void surprises(double* changes, size_t padded_count, double logit, const 
   }
 }
 
-inline float weight_under(const float* values, const float* weights, size_t padded_count, float limit) {
-  using V = Vector<float>;
-  V sum = splat<V>(0);
-  for (size_t s = 0; s < padded_count; s += kLanes<float>) {
-    sum = sum + hn::IfThenElseZero(load(values + s) < splat<V>(limit), load(weights + s));
-  }
-  return sum_of(sum);
-}
+/// A row's draws folded about zero: draw s puts weight low[s] at -size[s], and high[s] at size[s].
+struct Folded {
+  float* size;
+  float* low;
+  float* high;
+  size_t count;
 
-/// Copies the draws with sign * value under a limit, and pads them. Returns their padded count.
-inline size_t keep_under(const float* values, const float* weights, size_t padded_count, float sign, float limit,
-                         float* kept_values, float* kept_weights) {
-  using V = Vector<float>;
-  size_t kept = 0;
-  for (size_t s = 0; s < padded_count; s += kLanes<float>) {
-    const V value = load(values + s) * splat<V>(sign);
-    const auto under = value < splat<V>(limit);
-    store(hn::Compress(value, under), kept_values + kept);
-    store(hn::Compress(load(weights + s), under), kept_weights + kept);
-    kept += hn::CountTrue(Tag<V>(), under);
+  /// Of sign * t.
+  float weight_under(float sign, float limit) const {
+    using V = Vector<float>;
+    // Under a positive limit lie all of the near side, and what of the far side is not beyond it.
+    const float* weights = (limit > 0) == (sign > 0) ? high : low;
+    V beyond = splat<V>(0);
+    for (size_t s = 0; s < count; s += kLanes<float>) {
+      beyond = beyond + hn::IfThenElseZero(load(size + s) > splat<V>(std::fabs(limit)), load(weights + s));
+    }
+    return limit > 0 ? 1 - sum_of(beyond) : sum_of(beyond);
   }
-  std::fill_n(kept_values + kept, kLanes<float>, 0.F);
-  std::fill_n(kept_weights + kept, kLanes<float>, 0.F);
-  return round_up(kept, kLanes<float>);
-}
 
-inline void central_interval(const float* values, const float* weights, size_t padded_count, float share,
-                             float* scratch, float* bounds) {
+  /// Copies the draws beyond a size, and pads them.
+  void keep_beyond(float least, Folded& kept) const {
+    using V = Vector<float>;
+    size_t length = 0;
+    for (size_t s = 0; s < count; s += kLanes<float>) {
+      const auto beyond = load(size + s) > splat<V>(least);
+      store(hn::Compress(load(size + s), beyond), kept.size + length);
+      store(hn::Compress(load(low + s), beyond), kept.low + length);
+      store(hn::Compress(load(high + s), beyond), kept.high + length);
+      length += hn::CountTrue(Tag<V>(), beyond);
+    }
+    store(splat<V>(0), kept.size + length);
+    kept.count = round_up(length, kLanes<float>);
+  }
+};
+
+template <class Real>
+void distribution(const Real* products, Real row_scale, const Real* scale, const DrawLanes<float>& draws, float share,
+                  float limit, float* scratch, float* out) {
   using V = Vector<float>;
+  const size_t room = draws.count + kPanel;
+  const Folded all{scratch, scratch + room, scratch + 2 * room, draws.count};
+  for (size_t s = 0; s < all.count; ++s) scratch[s] = static_cast<float>(products[s] * scale[s] * row_scale);
   V first = splat<V>(0);
   V second = splat<V>(0);
-  for (size_t s = 0; s < padded_count; s += kLanes<float>) {
-    const V weighted = load(values + s) * load(weights + s);
-    first = first + weighted;
-    second = mul_add(weighted, load(values + s), second);
+  for (size_t s = 0; s < all.count; s += kLanes<float>) {
+    const V t = load(scratch + s);
+    const V plus = load(draws.plus + s);
+    const V minus = draws.minus != nullptr ? load(draws.minus + s) : splat<V>(0);
+    first = mul_add(plus - minus, t, first);
+    second = mul_add((plus + minus) * t, t, second);
+    store(magnitude(t), all.size + s);
+    store(if_negative(t, plus, minus), all.low + s);
+    store(if_negative(t, minus, plus), all.high + s);
   }
+  out[2] = std::clamp(all.weight_under(1, limit), 0.F, 1.F);
+  if (share == 0) return;
+
+  // Bisection needs only the tails. This guess, from the logistic quantile, holds them unless the draws are skewed.
   const float mean = sum_of(first);
   const float sd = std::sqrt(std::max(sum_of(second) - mean * mean, 0.F));
-
-  // Bisection needs only the tail. This guess, from the logistic quantile, holds it unless the draws are very skewed.
-  const float guess = sd * (0.45F * std::log(share / (1 - share)) + 0.1F);
-  float* kept_values = scratch;
-  float* kept_weights = scratch + padded_count + kPanel;
+  const float least = std::max(sd * (0.5F * std::log((1 - share) / share) - 0.1F) - std::fabs(mean), 0.F);
+  Folded tails{scratch + 3 * room, scratch + 4 * room, scratch + 5 * room, 0};
+  all.keep_beyond(least, tails);
   for (const float sign : {1.F, -1.F}) {
     QuantileBracket bracket(sign * mean, sd, share);
-    const float limit = sign * mean + guess;
-    size_t kept = keep_under(values, weights, padded_count, sign, limit, kept_values, kept_weights);
-    if (weight_under(kept_values, kept_weights, kept, limit) >= share) {
-      bracket.high = limit;
-    } else {
-      kept = keep_under(values, weights, padded_count, sign, bracket.high, kept_values, kept_weights);
-    }
-    const auto weight_up_to = [&](float value) { return weight_under(kept_values, kept_weights, kept, value); };
-    *bounds++ = sign * bracket.solve(weight_up_to, share);
+    const bool holds = tails.weight_under(sign, -least) >= share;
+    if (holds) bracket.high = -least;
+    const Folded& searched = holds ? tails : all;
+    *out++ = sign * bracket.solve([&](float value) { return searched.weight_under(sign, value); }, share);
   }
 }

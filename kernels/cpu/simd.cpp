@@ -3,7 +3,9 @@
 #include <Random123/philox.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <utility>
 
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/leave_one_out.hpp"
@@ -41,8 +43,10 @@ const Loops* table() {
 #endif
     {multiply<float>, copy_row<float>, copy_panel<float>},
     {multiply<double>, copy_row<double>, copy_panel<double>},
-    {read_rows<float>, add_remainders<float>, probability_moments<float>, add_probabilities<float>},
-    {read_rows<double>, add_remainders<double>, probability_moments<double>, add_probabilities<double>},
+    {read_rows<float>, add_remainders<float>, probability_moments<float>, distribution<float>,
+     add_probabilities<float>},
+    {read_rows<double>, add_remainders<double>, probability_moments<double>, distribution<double>,
+     add_probabilities<double>},
     dot,
     newton_terms,
     scale_rows,
@@ -50,8 +54,6 @@ const Loops* table() {
     survey_block,
     slope_changes,
     surprises,
-    central_interval,
-    weight_under,
     normals,
   };
   return &instance;

@@ -62,6 +62,10 @@ struct RealLoops {
   /// `spread` estimates the sd of t.
   MeanAndSd (*probability_moments)(const Real* products, Real row_scale, const DrawLanes<Real>& draws,
                                    const ScoredRow& row, double spread);
+  /// Gives the values of t with `share` of the weight under and over them, unless that is zero, and then the weight
+  /// under `limit`. `scratch` holds 6 * (draws.count + kPanel) floats.
+  void (*distribution)(const Real* products, Real row_scale, const Real* scale, const DrawLanes<float>& draws,
+                       float share, float limit, float* scratch, float* out);
   /// Adds weight * sigmoid(logit + t) for one panel.
   void (*add_probabilities)(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
                             double* totals, size_t count);
@@ -91,10 +95,6 @@ struct Loops {
   void (*slope_changes)(float* products, const RowTerms<float>* terms, size_t rows);
   /// Turns changes of one copy's logit into its likelihood at the centre over that at each draw.
   void (*surprises)(double* changes, size_t padded_count, double logit, const Observation& row, double central);
-  /// The values with `share` of the weight under and over them. `scratch` holds 2 * (count + 64) floats.
-  void (*central_interval)(const float* values, const float* weights, size_t padded_count, float share, float* scratch,
-                           float* bounds);
-  float (*weight_under)(const float* values, const float* weights, size_t padded_count, float limit);
   /// Coefficients 4 * block to 4 * block + 3 of kPanel draws: 4 x kPanel.
   void (*normals)(const RandomKey& key, std::uint32_t block, float* out);
 

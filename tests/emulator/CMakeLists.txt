@@ -11,7 +11,7 @@ target_link_libraries(logis_emulator PUBLIC logis_cpu ${LOGIS_BOOST_CONTEXT})
 add_executable(logis_emulated_tests limits_test.cpp)
 target_link_libraries(logis_emulated_tests PRIVATE logis_test_cases logis_host logis_cpu logis_emulator)
 add_test(NAME emulated_gpu COMMAND logis_emulated_tests --gtest_brief=1 --gtest_filter=*cuda*:*Cuda*)
-set_tests_properties(emulated_gpu PROPERTIES ENVIRONMENT LOGIS_REQUIRE_GPU=1)
+set_tests_properties(emulated_gpu PROPERTIES ENVIRONMENT "LOGIS_REQUIRE_GPU=1;OMP_WAIT_POLICY=passive")
 
 if(LOGIS_PYTHON_MODULE)
   logis_add_python_package(logis_emulated_python logis_emulator ${PROJECT_BINARY_DIR}/python-emulated)

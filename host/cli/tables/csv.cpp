@@ -138,7 +138,10 @@ class CsvReader final : public Reader {
       return static_cast<size_t>(whole->size());
     });
     if (block.text.empty()) return {};
-    return [this, block = std::move(block)] { return decode(block); };
+    return [this, block = std::move(block)]() mutable {
+      move_quotes_before_spaces(block.text, layout_.delimiter);
+      return decode(block);
+    };
   }
 
  private:
@@ -158,13 +161,8 @@ class CsvReader final : public Reader {
         Column& column = batch.table.columns[k];
         if (column.type == ColumnType::text) continue;
         cells.for_each_in(part, sources[k], [&](std::string_view cell) {
-          const std::optional<double> value =
-              column.type == ColumnType::number ? parse_cell(cell, spelling_.decimal) : std::nullopt;
-          if (value) {
-            column.numbers.push_back(*value);
-          } else {
+          if (column.type == ColumnType::number && !append_cell(cell, spelling_.decimal, column.numbers))
             column.type = ColumnType::text;
-          }
         });
       }
     }
@@ -173,12 +171,11 @@ class CsvReader final : public Reader {
       if (column.type != ColumnType::text) continue;
       column.numbers = {};
       TextColumnBuilder builder(column);
-      cells.for_each(sources[k],
-                     [&](std::string_view cell) { column.codes.push_back(builder.code_of(unquote(cell))); });
+      cells.for_each(sources[k], [&](std::string_view cell) { column.codes.push_back(builder.code_of(cell)); });
     }
     for (const size_t j : selection_.kept) {
       arrow::StringBuilder builder(arrow::system_memory_pool());
-      cells.for_each(j, [&](std::string_view cell) { check(builder.Append(unquote(cell))); });
+      cells.for_each(j, [&](std::string_view cell) { check(builder.Append(cell)); });
       batch.kept.push_back(value_of(builder.Finish()));
     }
     return batch;

@@ -24,7 +24,10 @@ struct Record {
 };
 
 /// The first records that are not blank, whatever their numbers of cells.
-std::vector<Record> split(std::string_view head, char delimiter) {
+std::vector<Record> split(std::string_view original, char delimiter) {
+  std::string adjusted(original);
+  move_quotes_before_spaces(adjusted, delimiter);
+  const std::string_view head = adjusted;
   std::vector<Record> records;
   size_t cells = 0;
   for (size_t at = 0;
@@ -38,7 +41,7 @@ std::vector<Record> split(std::string_view head, char delimiter) {
       arrow::csv::BlockParser parser(arrow::system_memory_pool(), parse_options(delimiter), -1, -1, 1);
       if (!parser.Parse(text, &used).ok() || parser.num_rows() == 0) continue;
       check(parser.VisitLastRow([&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
-        record.cells.emplace_back(trim(unquote({reinterpret_cast<const char*>(data), size})));
+        record.cells.emplace_back(trim({reinterpret_cast<const char*>(data), size}));
         return arrow::Status::OK();
       }));
       break;
@@ -139,10 +142,19 @@ arrow::csv::ParseOptions parse_options(char delimiter) {
   return options;
 }
 
-std::string_view unquote(std::string_view cell) {
-  if (!cell.starts_with(' ') && !cell.starts_with('\t')) return cell;
-  const std::string_view bare = trim(cell);
-  return bare.size() >= 2 && bare.starts_with('"') && bare.ends_with('"') ? bare.substr(1, bare.size() - 2) : cell;
+void move_quotes_before_spaces(std::string& text, char delimiter) {
+  if (delimiter == ' ' || text.find('"') == std::string::npos || text.find(" \"") == std::string::npos) return;
+  bool inside = false;
+  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 1)) {
+    if (inside) {
+      inside = text[at + 1] == '"';  // a doubled quote is text
+      at += inside ? 1 : 0;
+      continue;
+    }
+    const size_t start = at == 0 ? 0 : text.find_last_not_of(' ', at - 1) + 1;
+    inside = start == 0 || text[start - 1] == delimiter || text[start - 1] == '\n' || text[start - 1] == '\r';
+    if (inside) std::swap(text[start], text[at]);
+  }
 }
 
 CsvLayout find_layout(std::string_view head, const ReadOptions& options) {

@@ -20,7 +20,7 @@ CsvLayout find_layout(std::string_view head, const ReadOptions& options);
 
 arrow::csv::ParseOptions parse_options(char delimiter);
 
-/// A cell that was quoted after a space, as in `1, "a"`, which the parser takes literally.
-std::string_view unquote(std::string_view cell);
+/// The parser would take the quotes in `1, "a"` literally. This makes it `1," a"`, of the same length.
+void move_quotes_before_spaces(std::string& text, char delimiter);
 
 }  // namespace logis::cli

@@ -1,0 +1,47 @@
+# Each target installs what it lacks, on Debian 12 or Ubuntu 24.04 and later. Elsewhere, use the CMake presets.
+PYTHON := .deps/bin/python
+JOBS ?= $(shell nproc)
+CONFIGURE ?=
+
+.PHONY: all deps demo test test-build lint format sanitize fuzz clean
+
+all: deps
+	cmake --preset default $(CONFIGURE)
+	cmake --build build -j $(JOBS) --target logis_cli
+
+deps:
+	@cmake/install-dependencies.sh build
+
+demo: all
+	@mkdir -p build/demo
+	cd build/demo && ../../$(PYTHON) ../../examples/make_loans.py
+	cd build/demo && ../logis fit loans.csv --target defaulted -o loans.logis
+	cd build/demo && ../logis predict loans.logis applicants.csv --keep id --interval 0.9
+
+test-build:
+	@cmake/install-dependencies.sh test
+	cmake --preset test $(CONFIGURE)
+	cmake --build build -j $(JOBS)
+
+test: test-build
+	ctest --preset test -j 2 --verbose
+
+lint: test-build
+	@cmake/install-dependencies.sh lint
+	cmake/lint.sh $(JOBS)
+
+format:
+	@cmake/install-dependencies.sh lint
+	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format -i
+	$(PYTHON) -m ruff format .
+
+sanitize:
+	@cmake/install-dependencies.sh sanitize
+	tests/sanitize.sh $(JOBS)
+
+fuzz:
+	@cmake/install-dependencies.sh sanitize
+	tests/fuzz/run.sh $(JOBS)
+
+clean:
+	rm -rf build build-*

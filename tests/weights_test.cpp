@@ -1,0 +1,91 @@
+#include "host/inference/weights.hpp"
+
+#include <cmath>
+
+#include "host/quantiles.hpp"
+#include "tests/support/support.hpp"
+
+namespace logis::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// Evenly spread quantiles of a Pareto tail, out of order.
+std::vector<double> pareto_log_weights(double k, size_t count = 2000) {
+  std::vector<double> values;
+  for (size_t s = 1; s <= count; ++s)
+    values.push_back(-k * std::log(std::fmod(static_cast<double>(s) * 0.6180339887498949, 1)));
+  return values;
+}
+
+host::Weights smooth(const std::vector<double>& log_weights) {
+  return host::smooth_weights(log_weights, log_weights.size());
+}
+
+// From R's loo 2.5.1: psis(-k * log((1:2000 * 0.6180339887498949) %% 1), r_eff = 1).
+TEST(Weights, MatchRsLoo) {
+  struct Reference {
+    double k, pareto_k, largest_weight, ess;
+  };
+  for (const Reference& r : {Reference{0.2, 0.221963188425, 0.00205432866066, 1877.8360517},
+                             Reference{0.6, 0.579944527833, 0.0274501006855, 461.137393913},
+                             Reference{0.9, 0.848536277297, 0.119917820955, 49.1130388259}}) {
+    const host::Weights weights = smooth(pareto_log_weights(r.k));
+    EXPECT_NEAR(weights.pareto_k, r.pareto_k, 1e-9);
+    EXPECT_NEAR(weights.normalised.maxCoeff(), r.largest_weight, 1e-11);
+    EXPECT_NEAR(weights.ess, r.ess, 1e-6);
+    EXPECT_EQ(weights.fault(10).empty(), r.k < 0.7);
+  }
+}
+
+TEST(Weights, AShiftOfAMillionChangesOnlyTheEvidence) {
+  std::vector<double> log_weights = pareto_log_weights(0.4);
+  const host::Weights plain = smooth(log_weights);
+  for (double& value : log_weights) value -= 1e6;
+  const host::Weights shifted = smooth(log_weights);
+  EXPECT_TRUE(all_near(host::span_of(shifted.normalised), host::span_of(plain.normalised), 0, 1e-7));
+  EXPECT_NEAR(shifted.log_mean, plain.log_mean - 1e6, 1e-7);
+  EXPECT_NEAR(shifted.pareto_k, plain.pareto_k, 1e-6);
+}
+
+TEST(Weights, OneThatDominatesOrIsNotANumberIsUnreliableWithItsCause) {
+  for (const auto& [value, cause] : {std::pair{900.0, "one draw"}, {NAN, "not numbers"}, {HUGE_VAL, "not numbers"}}) {
+    std::vector<double> log_weights = pareto_log_weights(0.1);
+    log_weights[77] = value;
+    const host::Weights weights = smooth(log_weights);
+    EXPECT_THAT(weights.fault(1), HasSubstr(cause));
+    EXPECT_NEAR(weights.normalised.sum(), 1, 1e-12);
+  }
+  EXPECT_NE(smooth(std::vector<double>(100, -HUGE_VAL)).fault(1), "");
+}
+
+TEST(Weights, ThoseOfAnExactProposalAreReliable) {
+  for (const double noise : {0.0, 1e-15, 1e-6}) {
+    std::vector<double> log_weights = pareto_log_weights(1);
+    for (double& value : log_weights) value = noise * value - 3;
+    const host::Weights weights = smooth(log_weights);
+    EXPECT_EQ(weights.fault(1999), "");
+    EXPECT_NEAR(weights.log_mean, -3, 1e-5);
+  }
+}
+
+TEST(Quantiles, FrequenciesActLikeRepeatedValues) {
+  const std::vector<double> levels{0, 0.01, 0.3, 0.5, 0.99, 1};
+  // As 1, 2, 2, 2, 5, 1e12, with R's interpolation.
+  EXPECT_TRUE(all_near(
+      host::frequency_quantiles(std::vector<double>{5, 2, 1e12, -7, 1.0}, std::vector<double>{1, 3, 1, 0, 1.0}, levels),
+      std::vector<double>{1, 1.05, 2, 2, 0.95e12 + 0.25, 1e12}, 0, 1e-12));
+}
+
+TEST(Algebra, TheBlockedFactorInvertsThePrecision) {
+  for (const host::Index size : {1, 64, 65, 301}) {
+    const host::Matrix root = host::Matrix::Random(size + 3, size);
+    const host::Matrix precision = host::product(root.transpose(), root, 2);
+    const host::Matrix factor = host::covariance_factor(precision, 2).value_or(host::Matrix::Zero(size, size));
+    EXPECT_TRUE(factor.isUpperTriangular());
+    EXPECT_TRUE(host::product(factor.transpose(), host::product(precision, factor, 1), 1).isIdentity(1e-8));
+  }
+}
+
+}  // namespace
+}  // namespace logis::test
