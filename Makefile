@@ -35,13 +35,14 @@ format:
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format -i
 	$(PYTHON) -m ruff format .
 
-sanitize:
+sanitize: test-build
 	@cmake/install-dependencies.sh sanitize
-	tests/sanitize.sh $(JOBS)
+	tests/sanitize.sh address $(JOBS)
+	tests/sanitize.sh thread $(JOBS)
 
 fuzz:
 	@cmake/install-dependencies.sh sanitize
-	tests/fuzz/run.sh $(JOBS)
+	tests/sanitize.sh fuzz $(JOBS)
 
 clean:
 	rm -rf build build-*

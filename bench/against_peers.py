@@ -1,4 +1,4 @@
-"""Fit and prediction beside the yardstick's PyTorch, JAX and NumPy scripts: equal draws, host arrays to result, warm."""
+"""Fit and prediction beside the yardstick's PyTorch, JAX and NumPy scripts: equal draws, from host arrays, warm."""
 
 import json
 import sys

@@ -26,7 +26,7 @@ class ParetoTail {
       k_ = 0;
       return;
     }
-    const double quartile = ratio(static_cast<size_t>(length_ / 4 + 0.5) - 1) - cutoff;
+    const double quartile = ratio((length + 2) / 4 - 1) - cutoff;
     const int grid = 30 + static_cast<int>(std::sqrt(length_));
     double peak = -HUGE_VAL;
     double total = 0;

@@ -19,6 +19,8 @@ if(LOGIS_HAS_CUDA)
   add_subdirectory(emulator)
 endif()
 
+add_subdirectory(fuzz)
+
 if(LOGIS_CLI AND LOGIS_PYTHON_MODULE)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   add_test(NAME interfaces COMMAND ${Python_EXECUTABLE} -m pytest -q -m "not packaging")

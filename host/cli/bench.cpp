@@ -120,7 +120,7 @@ std::string as_text(const Json& report, const std::vector<Timing>& timings) {
 
 }  // namespace
 
-ExitStatus run_bench(Arguments arguments, Terminal& terminal) {
+ExitStatus run_bench(Arguments& arguments, Terminal& terminal) {
   const std::string wanted =
       std::exchange(arguments.fit.compute.device, "cpu");  // CUDA must not start before its cold run
   arguments.fit.compute = terminal.watch(arguments.compute());

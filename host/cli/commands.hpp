@@ -22,17 +22,17 @@ struct Arguments : NamedOptions {
   const Compute& compute() const { return fit.compute; }
 };
 
-using Command = ExitStatus (*)(Arguments, Terminal&);
+using Command = ExitStatus (*)(Arguments&, Terminal&);
 
 /// Null if help or the version was printed instead.
 Command parse_arguments(int argc, char** argv, Arguments& arguments);
 
-ExitStatus run_fit(Arguments arguments, Terminal& terminal);
-ExitStatus run_predict(Arguments arguments, Terminal& terminal);
-ExitStatus run_summary(Arguments arguments, Terminal& terminal);
-ExitStatus run_compare(Arguments arguments, Terminal& terminal);
-ExitStatus run_bench(Arguments arguments, Terminal& terminal);
-ExitStatus run_devices(Arguments arguments, Terminal& terminal);
+ExitStatus run_fit(Arguments& arguments, Terminal& terminal);
+ExitStatus run_predict(Arguments& arguments, Terminal& terminal);
+ExitStatus run_summary(Arguments& arguments, Terminal& terminal);
+ExitStatus run_compare(Arguments& arguments, Terminal& terminal);
+ExitStatus run_bench(Arguments& arguments, Terminal& terminal);
+ExitStatus run_devices(Arguments& arguments, Terminal& terminal);
 
 /// The options for reading a fit's data.
 ReadOptions reading_for_fit(const Arguments& arguments);

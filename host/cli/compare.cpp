@@ -13,7 +13,7 @@ std::string with_error(double value, const std::optional<double>& error, int dec
 
 }  // namespace
 
-ExitStatus run_compare(Arguments arguments, Terminal& terminal) {
+ExitStatus run_compare(Arguments& arguments, Terminal& terminal) {
   std::vector<Model> models;
   size_t width = 5;
   for (const std::string& path : arguments.models) {

@@ -5,7 +5,7 @@
 
 namespace logis::cli {
 
-ExitStatus run_devices(Arguments arguments, Terminal& /*terminal*/) {
+ExitStatus run_devices(Arguments& arguments, Terminal& /*terminal*/) {
   Json entries = Json::array();
   std::string text;
   for (const Device& device : devices()) {

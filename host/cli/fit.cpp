@@ -26,6 +26,7 @@ ExitStatus show(const Model& model, const Arguments& arguments, std::optional<do
 void save_draws(const Model& model, const Arguments& arguments, Terminal& terminal) {
   const std::vector<Coefficient>& coefficients = model.summary().coefficients;
   std::vector<OutputColumn> columns;
+  columns.reserve(coefficients.size());
   for (const Coefficient& coefficient : coefficients) columns.push_back({coefficient.name, nullptr, 0});
   Writer writer({arguments.save_draws, arguments.output.verbatim, arguments.models}, columns);
   const Draws draws = model.equal_draws(0, arguments.fit.seed);
@@ -58,7 +59,7 @@ ExitStatus status_of(const Model& model, std::string_view name, Terminal& termin
   return kUnreliable;
 }
 
-ExitStatus run_fit(Arguments arguments, Terminal& terminal) {
+ExitStatus run_fit(Arguments& arguments, Terminal& terminal) {
   const auto start = std::chrono::steady_clock::now();
   arguments.fit.compute = terminal.watch(arguments.compute());
   validate(arguments.fit);
@@ -79,7 +80,7 @@ ExitStatus run_fit(Arguments arguments, Terminal& terminal) {
   return show(*model, arguments, reading.count(), terminal);
 }
 
-ExitStatus run_summary(Arguments arguments, Terminal& terminal) {
+ExitStatus run_summary(Arguments& arguments, Terminal& terminal) {
   const Model model = Model::load(arguments.models[0]);
   if (!arguments.save_draws.empty()) save_draws(model, arguments, terminal);
   return arguments.save_draws == "-" ? status_of(model, "", terminal) : show(model, arguments, {}, terminal);

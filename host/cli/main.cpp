@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
     cli::Arguments arguments;
     const cli::Command command = cli::parse_arguments(argc, argv, arguments);
     cli::Terminal terminal(arguments.quiet);
-    return command == nullptr ? cli::kDone : command(std::move(arguments), terminal);
+    return command == nullptr ? cli::kDone : command(arguments, terminal);
   } catch (const Error& error) {
     cli::Terminal(false).warn(std::string("error: ") + error.what());
     return error.kind() == ErrorKind::machine ? cli::kMachineFailed : cli::kBadInput;

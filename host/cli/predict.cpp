@@ -100,7 +100,7 @@ void score_totals(const Model& model, Reader& reader, Selection selection, Argum
 
 }  // namespace
 
-ExitStatus run_predict(Arguments arguments, Terminal& terminal) {
+ExitStatus run_predict(Arguments& arguments, Terminal& terminal) {
   validate(arguments.predict);
   validate(FitOptions{.compute = arguments.compute()});
   const Model model = Model::load(arguments.models[0]);

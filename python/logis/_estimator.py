@@ -127,7 +127,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self._training: Training | None = training
         self._by_name = training.as_table
         self.n_features_in_ = training.X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if is_frame(X):
             self.feature_names_in_ = np.array(Columns(X).names, dtype=object)
         for notice in self._summary["notices"]:
@@ -266,7 +266,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return self
 
     def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
-        self._model, self._summary = model, Summary(model)
+        self._model: _core.Model = model
+        self._summary: Summary = Summary(model)
         self._predictors: dict[tuple[Any, ...], _core.Predictor] = {}  # the latest, by its parameters
         found = self._summary
         self.classes_, self._positive_index = (
@@ -278,7 +279,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         first = int(names[0] == _INTERCEPT)
         self.coef_names_ = np.array(names[first:], dtype=object)
         self.coef_, self.intercept_ = means[None, first:], means[:1] * first
-        self.log_evidence_, self.reliable_ = found["log_evidence"], found["reliable"]
+        self.log_evidence_: float = found["log_evidence"]
+        self.reliable_: bool | None = found["reliable"]
 
     def _warn_if_unreliable(self) -> None:
         if self.reliable_ is False:

@@ -114,7 +114,8 @@ def test_a_new_virtual_environment_fits_and_predicts(repository, source):
         package = next(Path().glob("logis-*.whl"))
     run("-m", "pip", "install", "--no-compile", package, program=python, env=environment)
     assert next(Path("venv").glob("lib/*/site-packages/logis/py.typed"))
-    script = "import logis; print(logis.BayesianLogisticRegression().fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict([[-1], [4]]))"
+    script = "import logis; model = logis.BayesianLogisticRegression()\n"
+    script += "print(model.fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict([[-1], [4]]))"
     assert run("-c", script, program=python, env=environment).stdout == "[0 1]\n"
 
 

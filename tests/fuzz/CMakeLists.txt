@@ -1,0 +1,21 @@
+# Always compiled, so that they cannot rot; linked only where libFuzzer is.
+foreach(name formula libsvm model_file)
+  add_library(logis_fuzz_${name}_entry OBJECT ${name}.cpp)
+  target_link_libraries(logis_fuzz_${name}_entry PUBLIC logis_host)
+  target_compile_options(logis_fuzz_${name}_entry PRIVATE -O1)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND LOGIS_SANITIZE MATCHES "address")
+    add_executable(fuzz_${name} EXCLUDE_FROM_ALL)
+    target_link_libraries(fuzz_${name} PRIVATE logis_fuzz_${name}_entry logis_host logis_cpu)
+    target_sources(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/kernels/cuda/absent.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+
+if(TARGET fuzz_libsvm)
+  target_sources(fuzz_libsvm PRIVATE ${PROJECT_SOURCE_DIR}/host/cli/tables/libsvm_line.cpp)
+  target_compile_options(fuzz_libsvm PRIVATE -fsanitize=fuzzer-no-link)
+  set(parsers model/cells.cpp model/encoding.cpp model/formula.cpp model/roles.cpp model/terms.cpp posterior/json.cpp
+              posterior/model_file.cpp)
+  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/host/)
+  set_source_files_properties(${parsers} TARGET_DIRECTORY logis_host PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+endif()

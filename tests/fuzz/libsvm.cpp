@@ -1,0 +1,25 @@
+// Lines of a LIBSVM file, and the same bytes as a cell's number or date.
+#include <algorithm>
+#include <cstdlib>
+
+#include "host/cli/tables/libsvm_line.hpp"
+#include "host/model/cells.hpp"
+#include "logis/error.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  using namespace logis;
+  std::string_view text(bytes, size);
+  for (const char decimal : {'\0', '.', ','}) parse_cell(text, decimal);
+  host::parse_date(text);
+  cli::looks_like_libsvm(text);
+  try {
+    cli::LibsvmLine line;
+    while (!text.empty()) {
+      if (cli::take_libsvm_line(text, 1, line) && !std::ranges::is_sorted(line.features)) std::abort();
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::bad_input) std::abort();
+  }
+  return 0;
+}
