@@ -5,6 +5,8 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_path(LOGIS_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+find_path(LOGIS_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(LOGIS_UTF8PROC utf8proc REQUIRED)
 find_path(LOGIS_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Where 'make deps' puts pyarrow and the Python tools.

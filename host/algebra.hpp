@@ -26,6 +26,13 @@ std::span<const typename Dense::Scalar> span_of(const Dense& dense) {
 inline std::vector<double> to_std(std::span<const double> values) { return {values.begin(), values.end()}; }
 inline Vector to_vector(std::span<const double> values) { return Vector::Map(values.data(), to_index(values.size())); }
 
+/// Of each draw, in double.
+inline Eigen::ArrayXd squared_norms(const Batch& draws) {
+  Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(draws.rows());
+  for (Index j = 0; j < draws.cols(); ++j) sum += draws.col(j).cast<double>().array().square();
+  return sum;
+}
+
 /// a * b, for matrices, their blocks and their transposes.
 template <class A, class B>
 Eigen::MatrixX<typename A::Scalar> product(const A& a, const B& b, int threads) {

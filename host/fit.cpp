@@ -91,13 +91,6 @@ void add_loo_notice(const Loo& loo, Summary& summary) {
                                         loo.high_k_rows.size() > 10 ? ", ..." : ""));
 }
 
-std::uint64_t fingerprint(const kernels::OutcomeSums& outcome, RowNumbers numbers) {
-  std::uint64_t hash = outcome.fingerprint;
-  // Rows dropped after the last one kept leave the same rows.
-  for (size_t r = 0; r < numbers.kept.size(); ++r) hash += (numbers.kept[r] - r) * (r + 1) * 0x9e3779b97f4a7c15;
-  return hash;
-}
-
 /// `state` comes with its encoding, and with what the summary says of the table.
 Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers numbers, const FitOptions& options,
                const void* on_device, const Stopwatch& total) {
@@ -136,6 +129,7 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   Stopwatch stage;
   if (row_space) row_space->expand(problem, inference.sample);
   state->sample = std::move(inference.sample);
+  state->mode_log_likelihood = inference.mode_log_likelihood;
   Summary& summary = state->summary = std::move(inference.summary);
   const Outcome& outcome = state->encoding.outcome;
   summary.rows = rows.count;

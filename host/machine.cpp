@@ -18,6 +18,7 @@ namespace logis {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr size_t kLeastFreeGpuBytes = size_t{1} << 30U;
 constexpr int kAnyGpu = -2;
 constexpr int kAnyDevice = -3;
 
@@ -62,6 +63,15 @@ int find_gpu(int wanted, std::string& problem) {
     problem = gpu.problem;
   }
   return host::kCpu;
+}
+
+/// A listed GPU may still be full, or held by another process.
+bool has_room(int gpu) {
+  try {
+    return kernels::cuda::free_bytes(gpu) >= kLeastFreeGpuBytes;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::string size_text(double bytes) {
@@ -138,6 +148,7 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
   }
   std::string problem;
   const int found = find_gpu(wanted, problem);
+  if (found != kCpu && wanted == kAnyDevice && !has_room(found)) return kCpu;
   if (found == kCpu && wanted != kAnyDevice) {
     throw Error(ErrorKind::machine, fmt::format("--device {} cannot be used: {}", compute.device, problem));
   }

@@ -13,6 +13,12 @@ namespace logis::kernels {
 template <class Real>
 inline constexpr Real kExponentLimit = sizeof(Real) == 4 ? 80 : 700;
 
+/// Minimax for log(1 + x) / x on [0, 1]: the logarithm's error is at most 3e-8, and at most 4e-6 of itself.
+struct LogOnePlusPolynomial {
+  float coefficient[8] = {0.999996424F, -0.499874045F,  0.331798255F,  -0.240730765F,
+                          0.167647884F, -0.0953225335F, 0.0360845501F, -0.00645262111F};
+};
+
 namespace scalar {
 
 // clang-format off
@@ -35,11 +41,26 @@ LOGIS_FORMULA V exponential(V x) {
   return std::exp(smaller<V>(x, kExponentLimit<V>));
 }
 
+/// log(1 + x) would lose a tiny x, which a row of a million trials multiplies back up.
+LOGIS_FORMULA float log_one_plus(float x) {
+  constexpr LogOnePlusPolynomial kPolynomial;
+  float sum = kPolynomial.coefficient[7];
+  for (int k = 6; k >= 0; --k) sum = sum * x + kPolynomial.coefficient[k];
+  return sum * x;
+}
+
 #ifdef __CUDA_ARCH__
-// In float, a GPU's special-function unit is exact enough and several times faster.
-__device__ inline float quotient(float a, float b) { return __fdividef(a, b); }
-__device__ inline float log_one_plus(float x) { return __logf(1 + x); }
-__device__ inline float exponential(float x) { return __expf(fminf(x, kExponentLimit<float>)); }
+// In float, a GPU's special-function unit is exact enough and several times faster. Subnormals do not matter here.
+__device__ inline float quotient(float a, float b) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));
+  return a * b;
+}
+
+__device__ inline float exponential(float x) {
+  x = fminf(x, kExponentLimit<float>) * 1.44269504089F;
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 #endif
 
 #include "kernels/formulas-inl.hpp"

@@ -9,6 +9,20 @@
 
 namespace logis::kernels {
 
+/// The host's `lgamma` writes a global, so threads may not share it.
+LOGIS_HOST_DEVICE inline double log_gamma(double x) {
+#ifdef __CUDA_ARCH__
+  return lgamma(x);
+#else
+  int sign = 0;
+  return lgamma_r(x, &sign);
+#endif
+}
+
+LOGIS_HOST_DEVICE inline double log_choose(double n, double k) {
+  return k == 0 || k == n ? 0 : log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1);
+}
+
 /// Rows count by their trials and weights. A cell that is not finite makes `squares` not finite.
 struct ColumnSums {
   double weight = 0;
@@ -80,20 +94,6 @@ struct OutcomeSums {
     trials += later.trials;
     log_binomial += later.log_binomial;
     has_fractional_weight |= later.has_fractional_weight;
-  }
-
-  LOGIS_HOST_DEVICE static double log_choose(double n, double k) {
-    return k == 0 || k == n ? 0 : log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1);
-  }
-
-  /// The host's `lgamma` writes a global, so threads may not share it.
-  LOGIS_HOST_DEVICE static double log_gamma(double x) {
-#ifdef __CUDA_ARCH__
-    return lgamma(x);
-#else
-    int sign = 0;
-    return lgamma_r(x, &sign);
-#endif
   }
 
  private:

@@ -1,29 +1,12 @@
 // The public C++ API as the module logis._core. Long calls release the GIL, and look for Ctrl-C as they go.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
+#include "python/bindings.hpp"
 
 #include <chrono>
 
-#include "logis/logis.hpp"
-
-namespace nb = nanobind;
-using namespace nb::literals;
-using namespace logis;
-
+namespace logis::python {
 namespace {
 
-using Array = nb::ndarray<nb::ro>;
-using MaybeArray = std::optional<Array>;
-template <class T>
-using HostVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::bad_input, message); }
+using namespace nb::literals;
 
 /// Leaves Python's exception set when it cancels. Taking the GIL can wait on other threads, so it looks seldom.
 bool goes_on(const Progress& /*progress*/) {
@@ -33,11 +16,6 @@ bool goes_on(const Progress& /*progress*/) {
   const nb::gil_scoped_acquire held;
   next_look = Clock::now() + std::chrono::milliseconds(50);
   return PyErr_CheckSignals() == 0;
-}
-
-FitOptions interruptible(FitOptions options) {
-  options.compute.progress = goes_on;
-  return options;
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -65,42 +43,6 @@ DataType type_of(const Array& array) {
   return DataType::uint8;
 }
 
-/// Keeps the arrays alive for as long as their views.
-struct Arrays {
-  Arrays(Array features, MaybeArray outcome, MaybeArray trials, MaybeArray weights, MaybeArray offset)
-      : features(std::move(features)),
-        vectors{std::move(outcome), std::move(trials), std::move(weights), std::move(offset)} {
-    const Array& x = this->features;
-    if (x.ndim() != 2) refuse("X must have two dimensions");
-    data.features = {x.data(), type_of(x), x.shape(0), x.shape(1), x.stride(0), x.stride(1)};
-    data.memory = is_on_gpu(x) ? Memory::device : Memory::host;
-    const std::array views{&data.outcome, &data.trials, &data.weights, &data.offset};
-    for (size_t k = 0; k < views.size(); ++k) {
-      const MaybeArray& vector = vectors.at(k);
-      if (!vector) continue;
-      if (vector->ndim() != 1) refuse("y, trials, sample_weight and offset must have one dimension");
-      if (is_on_gpu(*vector) != is_on_gpu(x) || (is_on_gpu(x) && vector->device_id() != x.device_id()))
-        refuse("all the arrays must be on one device");
-      *views.at(k) = {vector->data(), type_of(*vector), vector->shape(0), vector->stride(0)};
-    }
-  }
-
-  Array features;
-  std::array<MaybeArray, 4> vectors;
-  Data data;
-};
-
-template <class Owner>
-nb::capsule keep_alive(Owner owner) {
-  return {new Owner(std::move(owner)), [](void* held) noexcept { delete static_cast<Owner*>(held); }};
-}
-
-nb::object to_numpy(std::vector<double> values) {
-  double* start = values.data();
-  const size_t count = values.size();
-  return nb::ndarray<nb::numpy, double>(start, {count}, keep_alive(std::move(values))).cast();
-}
-
 /// As a DLPack capsule.
 nb::object to_capsule(const std::shared_ptr<double>& values, size_t count, int device) {
   return nb::ndarray<double>(values.get(), {count}, keep_alive(values), {}, nb::dtype<double>(),
@@ -121,12 +63,6 @@ nb::dict to_dict(Predictions predictions) {
   for (const RowNotice& notice : predictions.notices) notices.append(nb::make_tuple(notice.rows, notice.cause));
   out["notices"] = notices;
   return out;
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
 }
 
 nb::dict predict_arrays(const Predictor& predictor, const Arrays& arrays, std::optional<double> interval,
@@ -252,11 +188,39 @@ void bind_model(nb::module_& m) {
 
 }  // namespace
 
-NB_MODULE(_core, m) {            // NOLINT: nanobind's macro
+FitOptions interruptible(FitOptions options) {
+  options.compute.progress = goes_on;
+  return options;
+}
+
+Arrays::Arrays(Array features, MaybeArray outcome, MaybeArray trials, MaybeArray weights, MaybeArray offset)
+    : features(std::move(features)),
+      vectors{std::move(outcome), std::move(trials), std::move(weights), std::move(offset)} {
+  const Array& x = this->features;
+  if (x.ndim() != 2) refuse("X must have two dimensions");
+  data.features = {x.data(), type_of(x), x.shape(0), x.shape(1), x.stride(0), x.stride(1)};
+  data.memory = is_on_gpu(x) ? Memory::device : Memory::host;
+  const std::array views{&data.outcome, &data.trials, &data.weights, &data.offset};
+  for (size_t k = 0; k < views.size(); ++k) {
+    const MaybeArray& vector = vectors.at(k);
+    if (!vector) continue;
+    if (vector->ndim() != 1) refuse("y, trials, sample_weight and offset must have one dimension");
+    if (is_on_gpu(*vector) != is_on_gpu(x) || (is_on_gpu(x) && vector->device_id() != x.device_id()))
+      refuse("all the arrays must be on one device");
+    *views.at(k) = {vector->data(), type_of(*vector), vector->shape(0), vector->stride(0)};
+  }
+}
+
+}  // namespace logis::python
+
+NB_MODULE(_core, m) {  // NOLINT: nanobind's macro
+  using namespace logis;
+  using namespace logis::python;
   nb::set_leak_warnings(false);  // a library must not print, and what lives until exit is no leak
   nb::register_exception_translator(translate);
   bind_inputs(m);
   bind_model(m);
+  bind_sampling(m);
   m.def("version", version);
   m.def("devices", [] {
     nb::list all;

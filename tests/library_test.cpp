@@ -125,7 +125,7 @@ TEST(Process, TenThousandFitsDoNotGrowIt) {
       Predictor(fit(data.view(), {.method = Method::importance_sampling, .draws = 32})).predict(data.view());
     return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
   };
-  const double before = heap_after(10'000);  // by when the allocator's own caches have filled
+  const double before = heap_after(10'000);        // by when the allocator's own caches have filled
   EXPECT_NEAR(heap_after(10'000), before, 9'999);  // not a byte a fit
 }
 

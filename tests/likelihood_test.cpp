@@ -102,6 +102,12 @@ TEST_P(RowSums, HugeLogitsAndChangesStayFiniteAndExact) {
   expect_remainders(data, Arithmetic::float64, 1e-12);
 }
 
+TEST_P(RowSums, RareEventsInMillionsOfTrialsKeepTheirAccuracy) {
+  KernelCase data(20, 2, 9, 0.8);
+  for (kernels::Observation& row : data.observations) row = {1, 1e7, 1, -17};
+  expect_remainders(data, Arithmetic::float32, 1e-4);
+}
+
 TEST_P(RowSums, GradientsMatchTheOracle) {
   for (const auto& [rows, width, draws] : edge_sizes()) {
     SCOPED_TRACE(testing::Message() << rows << " x " << width << " x " << draws);

@@ -43,6 +43,6 @@ case $1 in
     printf '%s' '($1,234.50)' >corpus/libsvm/number
     cp ../tests/python/released/*.logis corpus/model_file
     printf '%s\n' formula libsvm model_file |
-      xargs -P "$jobs" -I{} ./fuzz_{} corpus/{} -max_total_time="${SECONDS_EACH:-120}" -timeout=10 -verbosity=0 -print_final_stats=1
+      xargs -P "$jobs" -I{} env ./fuzz_{} corpus/{} -max_total_time="${SECONDS_EACH:-120}" -timeout=10 -verbosity=0 -print_final_stats=1
     ;;
 esac

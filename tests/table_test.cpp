@@ -88,6 +88,7 @@ TEST(Columns, NumericCategoriesAreInNumericOrderAndKeepLeadingZeros) {
 TEST(Columns, WordsInMixedCaseAreOneLevelAndShortCodesAreAmbiguous) {
   EXPECT_TRUE(same_posterior(fit_y(with("g", {"male", "female", "Male", "FEMALE", "male", "female"})),
                              fit_y(with("g", {"male", "female"})), 1e-12));
+  EXPECT_EQ(names_of(fit_y(with("g", {"Gen\u00e8ve", "Gene\u0300ve", "GEN\u00c8VE", "Oslo", "Oslo."}))).size(), 3);
   const Table genes = with("g", {"AA", "Aa", "aa"});
   EXPECT_THAT(error_of([&] { fit_y(genes); }), HasSubstr("--letter-case"));
   EXPECT_EQ(names_of(fit_y(genes, {.letter_case = LetterCase::keep})).size(), 4);
@@ -111,6 +112,8 @@ TEST(Columns, AnAmbiguousSpellingNamesTheFlag) {
   EXPECT_THAT(error_of([&] { fit_y(dates); }), AllOf(HasSubstr("'01/02/2024' in row 1"), HasSubstr("--date-order")));
   dates.spelling.date_order = DateOrder::day_first;
   EXPECT_TRUE(same_posterior(fit_y(dates), fit_y(with("c", {"2024-02-01", "2024-04-03", "2024-05-05"})), 1e-12));
+  const Table serial = table_of({number_column("x1", {0}), number_column("c", {45323})});
+  EXPECT_THAT(error_of([&] { Predictor(fit_y(dates)).predict(serial); }), HasSubstr("serial date"));
   EXPECT_THAT(error_of([] { fit_y(with("c", {"13/02/2024", "02/13/2024"})); }), HasSubstr("holds dates"));
   EXPECT_THAT(error_of([] { fit_y(with("c", {"1,234", "12"})); }), HasSubstr("--decimal"));
 }

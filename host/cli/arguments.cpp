@@ -196,6 +196,24 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   add_data(predict)->required();
   add_prediction(predict, a);
 
+  CLI::App& tail =
+      add("tail", "The posterior probability that a probability is under a threshold, however rare", run_tail, false);
+  add_model(tail);
+  add_data(tail)->description("The table that the model was fitted to")->required();
+  own(tail).text("--at", "POINTS", "A table of the rows to ask about", a.points)->required();
+  own(tail).number<double>("--below", "P", "The threshold", a.predict.below)->required();
+  own(tail).named("--draws", "S", "For each point; 100000 by default");
+  own(tail).text("-o,--output", "FILE", "CSV on standard output by default", a.output.path);
+  add_reading(tail, a);
+  add_machine(tail, a);
+
+  CLI::App& report = add("report", "Write a page of charts that works offline", run_report, false);
+  add_model(report);
+  own(report).text("--data", "DATA", "Add calibration, and the predictive curve or surface", a.data.path);
+  own(report).text("-o,--output", "FILE", "The HTML file", a.output.path)->required();
+  add_reading(report, a);
+  add_machine(report, a);
+
   CLI::App& summary = add("summary", "Print a saved model's posterior", run_summary);
   add_model(summary);
   own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
@@ -212,6 +230,9 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   CLI::Option* data = add_data(bench);
   own(bench).number<size_t>("--rows", "N", "Of generated data; 100000 by default", a.bench_rows)->excludes(data);
   own(bench).number<size_t>("--columns", "D", "Of generated data; 32 by default", a.bench_columns)->excludes(data);
+  own(bench)
+      .text("--chart", "FILE", "Also time smaller tables, and draw time against rows as SVG", a.chart)
+      ->excludes(data);
   add_fitting(bench, a);
 
   add("devices", "List the devices, and why any cannot be used", run_devices);

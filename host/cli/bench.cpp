@@ -8,6 +8,7 @@
 
 #include "host/cli/commands.hpp"
 #include "host/cli/json_output.hpp"
+#include "host/cli/report/plot.hpp"
 
 namespace logis::cli {
 namespace {
@@ -118,6 +119,45 @@ std::string as_text(const Json& report, const std::vector<Timing>& timings) {
                             gaps["probabilities"].get<double>());
 }
 
+/// CUDA starts only once in a process, so the cold line is the warm one plus the start that was measured.
+std::string chart(const Arguments& arguments, const std::vector<Timing>& largest) {
+  std::vector<double> sizes;
+  std::vector<std::vector<double>> seconds(largest.size());
+  for (size_t rows = arguments.bench_rows; rows >= 100 || sizes.empty(); rows /= 3) {
+    const Table table = sizes.empty() ? Table{} : generate(rows, arguments.bench_columns, arguments.fit);
+    for (size_t k = 0; k < largest.size(); ++k) {
+      const std::string& device = largest[k].cold.model.summary().device;
+      seconds[k].push_back(
+          (sizes.empty() ? largest[k].warm : time_device(table, arguments.columns, arguments.fit, device).warm)
+              .at("fit"));
+    }
+    sizes.push_back(static_cast<double>(rows));
+  }
+  std::vector<std::string> names{"cpu"};
+  if (largest.size() == 2) {
+    names.insert(names.end(), {"cuda, warm", "cuda, with its start-up"});
+    const double start = std::max(largest[1].cold.seconds.at("fit").get<double>() - seconds[1][0], 0.0);
+    for (double& time : seconds.emplace_back(std::vector(seconds[1]))) time += start;
+  }
+  Axis time{"seconds to fit", HUGE_VAL, 0, true};
+  for (const std::vector<double>& line : seconds)
+    time = {time.title, std::min(time.low, std::ranges::min(line) / 2), std::max(time.high, std::ranges::max(line) * 4),
+            true};
+  Plot plot({fmt::format("rows of {} columns", arguments.bench_columns), sizes.back() / 1.3, sizes.front() * 1.3, true},
+            time, 640, 400);
+  for (size_t k = 0; k < names.size(); ++k) {
+    size_t wins = 0;
+    while (k > 0 && wins < sizes.size() && seconds[k][wins] < seconds[0][wins]) ++wins;
+    plot.key(names[k] + (k == 0      ? ""
+                         : wins == 0 ? ": slower here"
+                                     : fmt::format(": faster from {:.0f} rows", sizes[wins - 1])),
+             kColours[k]);
+    plot.line(sizes, seconds[k], kColours[k]);
+    for (size_t i = 0; i < sizes.size(); ++i) plot.dot(sizes[i], seconds[k][i], kColours[k]);
+  }
+  return plot.svg("Time to fit against the number of rows");
+}
+
 }  // namespace
 
 ExitStatus run_bench(Arguments& arguments, Terminal& terminal) {
@@ -125,6 +165,8 @@ ExitStatus run_bench(Arguments& arguments, Terminal& terminal) {
       std::exchange(arguments.fit.compute.device, "cpu");  // CUDA must not start before its cold run
   arguments.fit.compute = terminal.watch(arguments.compute());
   validate(arguments.fit);
+  std::optional<GuardedFile> chart_file;
+  if (!arguments.chart.empty()) chart_file.emplace(arguments.chart, std::vector<std::string>());
   Table table;
   if (arguments.data.path.empty()) {
     table = generate(arguments.bench_rows, arguments.bench_columns, arguments.fit);
@@ -143,6 +185,9 @@ ExitStatus run_bench(Arguments& arguments, Terminal& terminal) {
     if (wanted != "auto" || devices().back().usable) throw;
     gpu_problem = devices().back().problem;
   }
+
+  if (chart_file) chart_file->write(chart(arguments, timings));
+  if (chart_file) chart_file->commit();
 
   const Summary& summary = timings[0].cold.model.summary();
   Json report{{"rows", summary.rows},     {"coefficients", summary.coefficients.size()},

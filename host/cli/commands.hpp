@@ -13,6 +13,8 @@ struct Arguments : NamedOptions {
   std::vector<std::string> keep;
   Totals totals;
   std::string save_draws;
+  std::string points;
+  std::string chart;
   size_t bench_rows = 100'000;
   size_t bench_columns = 32;
   bool json = false;
@@ -29,6 +31,8 @@ Command parse_arguments(int argc, char** argv, Arguments& arguments);
 
 ExitStatus run_fit(Arguments& arguments, Terminal& terminal);
 ExitStatus run_predict(Arguments& arguments, Terminal& terminal);
+ExitStatus run_tail(Arguments& arguments, Terminal& terminal);
+ExitStatus run_report(Arguments& arguments, Terminal& terminal);
 ExitStatus run_summary(Arguments& arguments, Terminal& terminal);
 ExitStatus run_compare(Arguments& arguments, Terminal& terminal);
 ExitStatus run_bench(Arguments& arguments, Terminal& terminal);
@@ -36,6 +40,11 @@ ExitStatus run_devices(Arguments& arguments, Terminal& terminal);
 
 /// The options for reading a fit's data.
 ReadOptions reading_for_fit(const Arguments& arguments);
+
+/// Such as "y = 1".
+std::string event_of(const Summary& summary);
+
+void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal);
 
 /// Says so, if the model is not to be trusted.
 ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal);

@@ -11,11 +11,8 @@ namespace {
 
 void report_outcome(const Model& model, const Predictor& predictor, const std::vector<RowNotice>& notices,
                     Terminal& terminal) {
-  for (const RowNotice& notice : notices)
-    terminal.notice(fmt::format("{} row{} {}", notice.rows, notice.rows == 1 ? "" : "s", notice.cause));
-  const Summary& summary = model.summary();
-  const std::string event = summary.positive ? fmt::format("{} = {}", summary.target, *summary.positive) : "success";
-  terminal.notice(fmt::format("scored P({}) on {}", event, predictor.device()));
+  report_rows(notices, terminal);
+  terminal.notice(fmt::format("scored P({}) on {}", event_of(model.summary()), predictor.device()));
 }
 
 void report_progress(const Batch& batch, Terminal& terminal) {
@@ -100,11 +97,20 @@ void score_totals(const Model& model, Reader& reader, Selection selection, Argum
 
 }  // namespace
 
+std::string event_of(const Summary& summary) {
+  return summary.positive ? fmt::format("{} = {}", summary.target, *summary.positive) : "success";
+}
+
+void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal) {
+  for (const RowNotice& notice : notices)
+    terminal.notice(fmt::format("{} row{} {}", notice.rows, notice.rows == 1 ? "" : "s", notice.cause));
+}
+
 ExitStatus run_predict(Arguments& arguments, Terminal& terminal) {
   validate(arguments.predict);
   validate(FitOptions{.compute = arguments.compute()});
   const Model model = Model::load(arguments.models[0]);
-  arguments.data.predicting = true;
+  arguments.data.has_model = arguments.data.keep_empty_rows = arguments.data.read_once = true;
   arguments.data.expected = model.columns();
   arguments.output.inputs = {arguments.models[0], arguments.data.path};
   const Source source(arguments.data);

@@ -13,11 +13,7 @@ constexpr double kPathAngle = 1.7;  // about a quarter turn, after which a norma
 constexpr double kWantedAcceptance = 0.75;
 constexpr double kMostSteps = 200;
 
-Eigen::ArrayXd half_squared_norms(const Batch& rows) {
-  Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(rows.rows());
-  for (Index j = 0; j < rows.cols(); ++j) sum += rows.col(j).cast<double>().array().square();
-  return sum / 2;
-}
+Eigen::ArrayXd half_squared_norms(const Batch& rows) { return squared_norms(rows) / 2; }
 
 struct Rotation {
   explicit Rotation(const Eigen::ArrayXf& angle) : cosine(angle.cos()), sine(angle.sin()) {}

@@ -1,8 +1,6 @@
 #include "host/inference/importance.hpp"
 
-#include <numbers>
-
-#include "kernels/parallel.hpp"
+#include "host/inference/student_t.hpp"
 
 namespace logis::host {
 namespace {
@@ -15,25 +13,10 @@ constexpr size_t kLeastDraws = 512;
 }  // namespace
 
 Proposal Proposal::student_t(const Problem& problem, double df) {
-  const auto shape = [&problem, df](Batch& draws, std::uint32_t stream, size_t first) {
-    Eigen::ArrayXf radius(draws.rows());
-    kernels::parallel_ranges(problem.threads, to_size(draws.rows()), 1024, [&](size_t start, size_t count) {
-      for (size_t s = start; s < start + count; ++s) {
-        const double precision = Random(problem.options.seed, stream, first + s).gamma(df / 2) / (df / 2);
-        radius[to_index(s)] = static_cast<float>(1 / std::sqrt(precision));
-      }
-    });
-    draws.array().colwise() *= radius;
-  };
-  const auto log_density = [df](const Batch& draws) -> Vector {
-    const auto log_gamma = kernels::OutcomeSums::log_gamma;
-    const auto size = static_cast<double>(draws.cols());
-    Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(draws.rows());
-    for (Index j = 0; j < draws.cols(); ++j) squares += draws.col(j).cast<double>().array().square();
-    return log_gamma((df + size) / 2) - log_gamma(df / 2) - size / 2 * std::log(df * std::numbers::pi) -
-           (df + size) / 2 * (squares / df).log1p();
-  };
-  return {shape, log_density};
+  return {[&problem, df](Batch& draws, std::uint32_t stream, size_t first) {
+            to_student_t(draws, df, {problem.options.seed, stream, first}, problem.threads);
+          },
+          [df](const Batch& draws) { return student_t_log_density(squared_norms(draws), draws.cols(), df); }};
 }
 
 Proposal Proposal::prior(const Problem& problem) {
@@ -64,10 +47,15 @@ void ImportanceSampler::draw(size_t count, std::string_view stage) {
     plus_.insert(plus_.end(), log_weights.col(0).begin(), log_weights.col(0).end());
     minus_.insert(minus_.end(), log_weights.col(1).begin(), log_weights.col(1).end());
   }
+  count_ = count;
+  weights_ = smooth_weights(log_weights(), couples);
+}
+
+std::vector<double> ImportanceSampler::log_weights() const {
   std::vector<double> all = plus_;
   all.insert(all.end(), minus_.begin(), minus_.end());
-  all.resize(count);
-  weights_ = smooth_weights(all, couples);
+  all.resize(count_);
+  return all;
 }
 
 void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap) {

@@ -32,6 +32,9 @@ class ImportanceSampler {
 
   const Weights& weights() const { return weights_; }
 
+  /// Raw, in the sample's order.
+  std::vector<double> log_weights() const;
+
   /// Call it once, last.
   Sample take_sample();
 
@@ -43,6 +46,7 @@ class ImportanceSampler {
   std::vector<Batch> batches_;
   std::vector<double> plus_;  ///< Log weights at u.
   std::vector<double> minus_;
+  size_t count_ = 0;
   Weights weights_;
 };
 

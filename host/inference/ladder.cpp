@@ -7,12 +7,12 @@
 #include "host/inference/importance.hpp"
 #include "host/inference/refinement.hpp"
 #include "host/inference/smc.hpp"
+#include "host/inference/student_t.hpp"
 
 namespace logis::host {
 namespace {
 
 constexpr size_t kPilotDraws = 512;
-constexpr double kLeastEss = 100;
 
 // A passing Pareto k is not enough when few draws carry the weight: the tail that matters may not have been seen.
 constexpr double kLeastLaplaceEfficiency = 0.65;
@@ -35,6 +35,7 @@ class Ladder {
     if (full_rank_possible) result_.identification = identify(problem, laplace_);
     unexplored_tails_ = !full_rank_possible && problem.prior.has_heavy_tails() && problem.prior.df < kHeavyTailDf;
     result_.laplace = laplace_.gaussian;
+    result_.mode_log_likelihood = laplace_.likelihood.value;
     summary_.log_evidence_laplace = laplace_.log_evidence;
     problem.seconds.laplace = stopwatch_.lap();
   }
@@ -217,15 +218,12 @@ class Ladder {
     if (fault_.empty() && unexplored_tails_)
       fault_ = "only the prior bounds some coefficients, and its tails are too heavy to explore";
     summary_.reliable = fault_.empty();
-    summary_.verdict = fault_.empty() ? fmt::format("reliable: {:.0f} effective draws", *summary_.ess)
-                                      : fmt::format("unreliable: {}. {}", fault_, cure);
-    if (fault_.empty() && summary_.pareto_k) summary_.verdict += fmt::format(", Pareto k {:.2f}", *summary_.pareto_k);
+    summary_.verdict = verdict(fault_, cure, summary_.ess.value_or(0), summary_.pareto_k);
   }
 
   double least_ess() const { return options_.draws ? kLeastEss : options_.ess; }
 
-  /// The radius of a normal in d dimensions is sharp, so a Student-t's must be too: its df must grow with d.
-  double df() const { return options_.df.value_or(4 * std::max(static_cast<double>(problem_.size()), 2.0)); }
+  double df() const { return options_.df.value_or(default_df(problem_.size())); }
 
   Stopwatch stopwatch_;
   Problem& problem_;

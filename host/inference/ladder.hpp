@@ -10,6 +10,7 @@ struct Inference {
   Sample sample;
   Summary summary;  ///< The method and its diagnostics. Its evidences lack the binomial coefficients.
   Gaussian laplace;
+  double mode_log_likelihood = 0;
   Identification identification;
 };
 

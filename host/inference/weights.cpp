@@ -44,11 +44,21 @@ Weights smooth_weights(std::span<const double> log_weights, size_t units) {
   w /= total;
   weights.ess = 1 / w.squaredNorm();
   weights.log_mean = peak + std::log(total / count);
-
-  Vector surplus = Vector::Zero(to_index(units));
-  for (Index s = 0; s < w.size(); ++s) surplus[s % surplus.size()] += w[s] - 1 / count;
-  weights.log_mean_se = surplus.norm();
+  weights.log_mean_se = error_of_sum(w, units);
   return weights;
+}
+
+double error_of_sum(const Vector& terms, size_t units) {
+  const double mean = terms.mean();
+  Vector surplus = Vector::Zero(to_index(units));
+  for (Index s = 0; s < terms.size(); ++s) surplus[s % surplus.size()] += terms[s] - mean;
+  return surplus.norm();
+}
+
+std::string verdict(const std::string& fault, std::string_view cure, double ess, std::optional<double> pareto_k) {
+  if (!fault.empty()) return fmt::format("unreliable: {}. {}", fault, cure);
+  return fmt::format("reliable: {:.0f} effective draws{}", ess,
+                     pareto_k ? fmt::format(", Pareto k {:.2f}", *pareto_k) : "");
 }
 
 bool Weights::has_safe_tail() const { return !has_nan && pareto_k < pareto_k_limit(to_size(normalised.size())); }

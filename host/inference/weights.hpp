@@ -25,6 +25,15 @@ struct Weights {
 /// Draw s belongs to the independent unit s % units: antithetic couples are one unit.
 Weights smooth_weights(std::span<const double> log_weights, size_t units);
 
+/// The standard error of the sum of terms, where term s belongs to the independent unit s % units.
+double error_of_sum(const Vector& terms, size_t units);
+
+/// With a fixed number of draws, fewer effective ones than this are unreliable.
+inline constexpr double kLeastEss = 100;
+
+/// One line: the fault and its cure if there is one, else the diagnostics.
+std::string verdict(const std::string& fault, std::string_view cure, double ess, std::optional<double> pareto_k);
+
 double pareto_k_limit(size_t draws);
 
 /// Smooths the largest of some ratios in place, and returns Pareto k.

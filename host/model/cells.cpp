@@ -1,12 +1,14 @@
 #include "host/model/cells.hpp"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <memory>
 
 #include "host/messages.hpp"
 
@@ -220,6 +222,18 @@ std::string spell(double value, ColumnType type) {
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(static_cast<int>(value)))};
   return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
                      static_cast<unsigned>(date.day()));
+}
+
+std::string folded(std::string_view text) {
+  if (text.size() > 3 && text.ends_with('.') && !is_digit(text[text.size() - 2])) text.remove_suffix(1);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto options =
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+  const utf8proc_ssize_t length =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped, options);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
+  return length < 0 ? std::string(text)
+                    : std::string(reinterpret_cast<const char*>(mapped), static_cast<size_t>(length));
 }
 
 std::string_view without_zero_fraction(std::string_view text) {

@@ -22,6 +22,9 @@ DateReadings parse_date(std::string_view text);
 /// The text of a value of a column that is not text.
 std::string spell(double value, ColumnType type);
 
+/// Equal for spellings that differ only in letter case, in Unicode's form, or by a full stop after a word.
+std::string folded(std::string_view text);
+
 /// "2.0" as "2"; other text as it is.
 std::string_view without_zero_fraction(std::string_view text);
 

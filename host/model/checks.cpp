@@ -41,6 +41,13 @@ void validate(const FitOptions& options) {
 
 namespace host {
 
+std::uint64_t fingerprint(const kernels::OutcomeSums& outcome, RowNumbers numbers) {
+  std::uint64_t hash = outcome.fingerprint;
+  // Rows dropped after the last one kept leave the same rows.
+  for (size_t r = 0; r < numbers.kept.size(); ++r) hash += (numbers.kept[r] - r) * (r + 1) * 0x9e3779b97f4a7c15;
+  return hash;
+}
+
 void require_sound_rows(const kernels::Survey& survey, kernels::Backend& backend, const kernels::Rows& rows,
                         const Encoding& encoding, RowNumbers numbers) {
   const Outcome& names = encoding.outcome;

@@ -41,6 +41,16 @@ std::span<const double> Design::numbers(const std::string& name, ColumnType type
     const Spelling spelling = require_reading(profile(cells, given, table_.first_row), name, type, given);
     values = owned_numbers_.emplace_back(read_text(cells, {type, spelling}));
   }
+  if (type == ColumnType::date && cells.type == ColumnType::number) {
+    constexpr double kSpreadsheetEpoch = 25569;  // 1970 as a spreadsheet counts; as days since 1970, it is 2040
+    const auto late = std::ranges::find_if(values, [](double days) { return days > kSpreadsheetEpoch; });
+    if (late != values.end()) {
+      refuse(
+          "column {} held dates in the fit, but row {} has the number {}, which may be a spreadsheet's serial date; "
+          "write dates as 2024-01-31",
+          quote(name), row_numbers_(static_cast<size_t>(late - values.begin())), *late);
+    }
+  }
   if (!all_finite(values)) require_finite(values, name, row_numbers_);
   return values;
 }

@@ -23,11 +23,11 @@ void drop_zero_fractions(LevelCounts& counts) {
 /// Each group of spellings takes its commonest.
 void fold_case(LevelCounts& counts, const Variable& variable, LetterCase wanted, std::vector<std::string>& notices) {
   std::map<std::string, std::vector<std::string>> spellings;
-  for (const auto& [level, count] : counts) spellings[lower_case(level)].push_back(level);
+  for (const auto& [level, count] : counts) spellings[folded(level)].push_back(level);
   std::vector<std::string> example;
-  for (const auto& [folded, group] : spellings) {
+  for (const auto& [key, group] : spellings) {
     if (group.size() == 1) continue;
-    if (wanted == LetterCase::automatic && folded.size() <= 2 && folded != "no") {
+    if (wanted == LetterCase::automatic && key.size() <= 2 && key != "no") {
       refuse(
           "column {} has the levels {}, which may or may not be one level; say which with --letter-case fold or keep",
           quote(variable.column), quote_list(group));
@@ -41,7 +41,8 @@ void fold_case(LevelCounts& counts, const Variable& variable, LetterCase wanted,
   }
   if (example.empty()) return;
   notices.push_back(
-      fmt::format("in column {}, levels that differ only in letter case are one level, such as {}; --letter-case keep "
+      fmt::format("in column {}, levels that differ only in case, accent encoding or a last full stop are one level, "
+                  "such as {}; --letter-case keep "
                   "keeps them apart",
                   quote(variable.column), quote_list(example)));
 }
@@ -76,7 +77,7 @@ class Matcher {
 
  private:
   std::string loose_key(std::string_view text) const {
-    return variable_.exact_case ? std::string(without_zero_fraction(text)) : lower_case(without_zero_fraction(text));
+    return variable_.exact_case ? std::string(without_zero_fraction(text)) : folded(without_zero_fraction(text));
   }
 
   const Variable& variable_;

@@ -14,7 +14,7 @@ constexpr size_t kLabelsToShow = 4;
 /// Equal for labels that match; empty for a missing one.
 std::string key_of(std::string_view text, char decimal = 0) {
   const std::optional<double> number = parse_cell(text, decimal);
-  if (!number) return lower_case(trim(text));
+  if (!number) return folded(trim(text));
   return std::isnan(*number) ? "" : spell(*number, ColumnType::number);
 }
 
@@ -60,7 +60,7 @@ std::vector<Label> labels_of(const Column& column, const Spelling& spelling, siz
     if (same == labels.end() && !key.empty()) labels.push_back({text, first_row + r + 1});
   }
   // Otherwise the order of the rows would decide the spelling, and with it which label is last.
-  for (Label& label : labels) label.text = mixed_case ? lower_case(label.text) : label.text;
+  for (Label& label : labels) label.text = mixed_case ? folded(label.text) : label.text;
   return labels;
 }
 

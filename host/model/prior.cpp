@@ -8,7 +8,7 @@ namespace logis::host {
 namespace {
 
 double log_normaliser(const IndependentPrior& prior) {
-  const auto log_gamma = kernels::OutcomeSums::log_gamma;
+  using kernels::log_gamma;
   if (prior.is_normal()) return -std::log(2 * std::numbers::pi) / 2;
   if (prior.family == PriorFamily::laplace) return -std::numbers::ln2;
   return log_gamma((prior.df + 1) / 2) - log_gamma(prior.df / 2) - std::log(prior.df * std::numbers::pi) / 2;

@@ -214,6 +214,26 @@ const Column& require_read(const Column& column) {
   return column;
 }
 
+Table take_rows(const Table& table, std::span<const size_t> rows) {
+  Table part{rows.size(), {}, table.spelling, table.first_row + (rows.empty() ? 0 : rows[0])};
+  for (const Column& column : table.columns) {
+    Column& cut = part.columns.emplace_back(Column{column.name, column.type});
+    std::unordered_map<std::int32_t, std::int32_t> codes;
+    for (const size_t r : column.type == ColumnType::unread ? rows.first(0) : rows) {
+      if (column.type != ColumnType::text) {
+        cut.numbers.push_back(column.numbers[r]);
+      } else if (column.codes[r] < 0) {
+        cut.codes.push_back(-1);
+      } else {
+        const auto [entry, is_new] = codes.try_emplace(column.codes[r], static_cast<std::int32_t>(codes.size()));
+        if (is_new) cut.levels.push_back(column.levels[static_cast<size_t>(column.codes[r])]);
+        cut.codes.push_back(entry->second);
+      }
+    }
+  }
+  return part;
+}
+
 std::vector<std::string> names_of(const Table& table) {
   std::vector<std::string> names;
   names.reserve(table.columns.size());

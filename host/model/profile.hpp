@@ -64,6 +64,9 @@ void require_shape(const Table& table);
 
 const Column& require_read(const Column& column);
 
+/// These ascending rows, with only the levels that they use.
+Table take_rows(const Table& table, std::span<const size_t> rows);
+
 std::vector<std::string> names_of(const Table& table);
 
 }  // namespace logis::host

@@ -90,6 +90,12 @@ void Scaling::apply(kernels::Rows& rows) const {
   for (size_t j = 0; j < scale.size(); ++j) rows.inverse_scale[j] = 1 / scale[j];
 }
 
+Vector Scaling::standardised(const Vector& point) const {
+  Vector values = point.cwiseProduct(to_vector(scale));
+  if (intercept) values[0] += point.dot(to_vector(centre));
+  return values;
+}
+
 double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
   if (!intercept || j > 0) return sds[j] / scale[to_size(j)];
   return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());

@@ -27,6 +27,9 @@ struct Scaling {
     return values;
   }
 
+  /// The inverse, for one point.
+  Vector standardised(const Vector& point) const;
+
   /// Of coefficient j, if the standardised coefficients are independent with these sds.
   double sd_in_data_units(const Vector& sds, Index j) const;
 };

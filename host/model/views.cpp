@@ -32,6 +32,16 @@ kernels::Rows rows_of(const Data& data, bool intercept) {
   return rows;
 }
 
+kernels::Rows rows_for(const Encoding& encoding, const Data& data) {
+  const size_t columns = static_cast<size_t>(encoding.coefficient_count()) - (encoding.intercept ? 1 : 0);
+  if (data.features.columns != columns)
+    refuse("the model has {}, but the data have {}", count_of(columns, "feature"), data.features.columns);
+  if (!encoding.outcome.offset.empty() && data.offset.data == nullptr && data.features.rows > 0) {
+    refuse("the model was fitted with an offset, so it needs each row's own offset");
+  }
+  return rows_of(data, encoding.intercept);
+}
+
 const void* device_pointer(const Data& data) {
   if (data.memory == Memory::host) return nullptr;
   const void* pointer = data.features.columns > 0 ? data.features.data : data.outcome.data;

@@ -41,12 +41,10 @@ std::vector<Coefficient> summarise_coefficients(const ModelState& state, const s
       coefficients[j] = {names[j], mode, sd, 0, mode - kNormalQuantile * sd, mode, mode + kNormalQuantile * sd};
       return;
     }
-    const double centre = state.scaling.in_data_units(sample.centre.transpose(), to_index(j))[0];
-    const Vector deviations = sample.mirror(state.scaling.in_data_units(sample.deviations, to_index(j)));
-    const Estimate found = estimate(sample, deviations);
-    const std::vector<double> at = values_at_weights(span_of(deviations), span_of(sample.weights), kLevels);
-    coefficients[j] = {names[j],       centre + found.mean, found.sd,      found.mcse,
-                       centre + at[0], centre + at[1],      centre + at[2]};
+    const Vector values = state.values_of(to_index(j));
+    const Estimate found = estimate(sample, values);
+    const std::vector<double> at = values_at_weights(span_of(values), span_of(sample.weights), kLevels);
+    coefficients[j] = {names[j], found.mean, found.sd, found.mcse, at[0], at[1], at[2]};
   });
   return coefficients;
 }

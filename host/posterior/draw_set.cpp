@@ -34,9 +34,7 @@ std::unique_ptr<kernels::Scorer> make_scorer(kernels::Backend& backend, const Sa
     }
   }
   const Batch& draws = whitened.size() > 0 ? whitened : sample.deviations;
-  Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(draws.rows());
-  for (Index j = 0; j < width; ++j) squares += draws.col(j).cast<double>().array().square();
-  set.radius = std::sqrt(squares.maxCoeff());
+  set.radius = std::sqrt(squared_norms(draws).maxCoeff());
   set.draws = span_of(draws);
   return backend.scorer(set);
 }

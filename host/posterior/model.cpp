@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "host/messages.hpp"
-#include "host/model/roles.hpp"
+#include "host/model/design.hpp"
 #include "host/posterior/model_state.hpp"
 
 namespace logis {
 namespace {
-
-using host::Index;
 
 /// These draws, in the data's own units.
 std::vector<double> rows_of_draws(const ModelState& state, const std::vector<size_t>& chosen) {
@@ -17,9 +15,8 @@ std::vector<double> rows_of_draws(const ModelState& state, const std::vector<siz
   const size_t width = host::to_size(sample.centre.size());
   std::vector<double> values(chosen.size() * width);
   for (size_t j = 0; j < width; ++j) {
-    const double centre = state.scaling.in_data_units(sample.centre.transpose(), host::to_index(j))[0];
-    const host::Vector deviations = sample.mirror(state.scaling.in_data_units(sample.deviations, host::to_index(j)));
-    for (size_t s = 0; s < chosen.size(); ++s) values[s * width + j] = centre + deviations[host::to_index(chosen[s])];
+    const host::Vector column = state.values_of(host::to_index(j));
+    for (size_t s = 0; s < chosen.size(); ++s) values[s * width + j] = column[host::to_index(chosen[s])];
   }
   return values;
 }
@@ -29,6 +26,19 @@ std::vector<double> rows_of_draws(const ModelState& state, const std::vector<siz
 const Summary& Model::summary() const { return state_->summary; }
 
 const std::string& Model::offset_column() const { return state_->encoding.outcome.offset; }
+
+std::span<const double> Model::weights() const { return host::span_of(state_->sample.weights); }
+
+Column Model::values_of(const Table& table, const std::string& name) const {
+  const std::vector<host::Variable>& variables = state_->encoding.variables;
+  const auto variable = std::ranges::find(variables, name, &host::Variable::column);
+  if (variable == variables.end()) host::refuse("the model has no column {}", host::quote(name));
+  if (variable->type == ColumnType::text) return {name, ColumnType::text, {}, {}, variable->levels};
+  host::require_shape(table);
+  const host::Encoding none;
+  host::Design design(table, none, host::Design::Unscorable::blank, {table.first_row});
+  return {name, variable->type, host::to_std(design.numbers(name, variable->type, variable->date_order))};
+}
 
 Draws Model::draws() const {
   std::vector<size_t> all(host::to_size(state_->sample.count()));

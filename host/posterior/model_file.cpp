@@ -75,6 +75,7 @@ std::shared_ptr<ModelState> read_state(Reader& reader) {
   state->encoding = host::encoding_from_json(header.at("encoding"));
   state->prior.family = kFamilies.read(header.at("prior_family"));
   state->prior.df = header.at("prior_df");
+  state->mode_log_likelihood = host::number_from_json(header.at("mode_log_likelihood"));
   const size_t width = summary.coefficients.size();
   require(state->encoding.is_consistent() && state->encoding.coefficient_count() == static_cast<double>(width));
   require(summary.draws >= 1 && summary.draws < size_t{1} << 40U && state->prior.family != PriorFamily::cauchy);
@@ -114,6 +115,7 @@ std::string Model::to_bytes() const {
                                          {"encoding", host::encoding_to_json(state.encoding)},
                                          {"prior_family", kFamilies(state.prior.family)},
                                          {"prior_df", state.prior.df},
+                                         {"mode_log_likelihood", state.mode_log_likelihood},
                                          {"mirrored", sample.families.empty()},
                                          {"loo_weighted", loo && !loo->weights.empty()}});
   std::string bytes(kMagic);

@@ -14,8 +14,15 @@ struct ModelState {
   host::Sample sample;
   std::vector<double> laplace_mode;  ///< In the data's own units, as is the next.
   std::vector<double> laplace_sd;
-  std::uint64_t fingerprint = 0;  ///< Of the outcomes, and of which rows were used.
+  std::uint64_t fingerprint = 0;   ///< Of the outcomes, and of which rows were used.
+  double mode_log_likelihood = 0;  ///< Only the training features give it again.
   Summary summary;
+
+  /// Coefficient j at every draw, in the data's own units.
+  host::Vector values_of(host::Index j) const {
+    return sample.mirror(scaling.in_data_units(sample.deviations, j)).array() +
+           scaling.in_data_units(sample.centre.transpose(), j)[0];
+  }
 };
 
 }  // namespace logis

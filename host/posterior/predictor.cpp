@@ -1,6 +1,7 @@
 #include "logis/predictor.hpp"
 
 #include <mutex>
+#include <numeric>
 
 #include "host/machine.hpp"
 #include "host/messages.hpp"
@@ -42,27 +43,6 @@ kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const Pr
     scores.threshold_logit = std::log(*options.below) - std::log1p(-*options.below);
   }
   return scores;
-}
-
-/// Rows of a table, with only the levels that they use.
-Table slice(const Table& table, size_t first, size_t count) {
-  Table part{count, {}, table.spelling, table.first_row + first};
-  for (const Column& column : table.columns) {
-    Column& cut = part.columns.emplace_back(Column{column.name, column.type});
-    std::unordered_map<std::int32_t, std::int32_t> codes;
-    for (size_t r = first; r < first + count && column.type != ColumnType::unread; ++r) {
-      if (column.type != ColumnType::text) {
-        cut.numbers.push_back(column.numbers[r]);
-      } else if (column.codes[r] < 0) {
-        cut.codes.push_back(-1);
-      } else {
-        const auto [entry, is_new] = codes.try_emplace(column.codes[r], static_cast<std::int32_t>(codes.size()));
-        if (is_new) cut.levels.push_back(column.levels[static_cast<size_t>(column.codes[r])]);
-        cut.codes.push_back(entry->second);
-      }
-    }
-  }
-  return part;
 }
 
 }  // namespace
@@ -123,7 +103,9 @@ class Predictor::Impl {
         std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), 256);
     std::vector<RowNotice> notices;
     for (size_t first = 0; first < table.rows; first += step) {
-      const Table copy = step < table.rows ? slice(table, first, std::min(step, table.rows - first)) : Table{};
+      std::vector<size_t> rows(step < table.rows ? std::min(step, table.rows - first) : 0);
+      std::iota(rows.begin(), rows.end(), first);
+      const Table copy = rows.empty() ? Table{} : host::take_rows(table, rows);
       const Table& part = step < table.rows ? copy : table;
       Design design(part, state.encoding,
                     options.refuse_missing ? Design::Unscorable::refuse : Design::Unscorable::blank, {part.first_row});
@@ -189,19 +171,13 @@ std::string Predictor::device() const { return impl_->device(); }
 
 void Predictor::predict(const Data& data, const PredictionBuffers& out, const PredictOptions& options) const {
   validate(options);
-  const ModelState& state = impl_->state;
-  const size_t columns = state.scaling.scale.size() - (state.scaling.intercept ? 1 : 0);
-  if (data.features.columns != columns)
-    host::refuse("the model has {}, but the data have {}", host::count_of(columns, "feature"), data.features.columns);
-  if (data.features.rows == 0) return;
-  if (!state.encoding.outcome.offset.empty() && data.offset.data == nullptr) {
-    host::refuse("the model was fitted with an offset, so it needs each new row's offset");
-  }
+  const kernels::Rows rows = host::rows_for(impl_->state.encoding, data);
+  if (rows.count == 0) return;
   if (out.p == nullptr || out.sd == nullptr || (options.interval && (out.lower == nullptr || out.upper == nullptr)) ||
       (options.below && out.p_below == nullptr)) {
     host::refuse("an output that was asked for is a null pointer");
   }
-  impl_->score(host::rows_of(data, state.scaling.intercept), out, options, host::device_pointer(data));
+  impl_->score(rows, out, options, host::device_pointer(data));
 }
 
 Predictions Predictor::predict(const Data& data, const PredictOptions& options) const {

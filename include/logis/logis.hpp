@@ -10,4 +10,6 @@
 #include "logis/options.hpp"
 #include "logis/output_file.hpp"
 #include "logis/predictor.hpp"
+#include "logis/sampling.hpp"
 #include "logis/table.hpp"
+#include "logis/tail.hpp"

@@ -90,6 +90,14 @@ struct Draws {
   std::vector<double> weights;  ///< They sum to one.
 };
 
+/// One coefficient's densities on a grid. `prior` is empty where it has no closed form.
+struct Marginal {
+  std::vector<double> x;
+  std::vector<double> posterior;
+  std::vector<double> laplace;
+  std::vector<double> prior{};
+};
+
 struct ModelState;
 
 /// A fitted posterior. It holds no training rows, never changes, and is cheap to copy and safe to share.
@@ -100,6 +108,8 @@ class LOGIS_API Model {
   const Summary& summary() const;
 
   Draws draws() const;
+  std::span<const double> weights() const;
+  Marginal marginal(std::size_t coefficient) const;
 
   /// Resampled to equal weights, in random order. 0 asks for as many as the effective sample size.
   Draws equal_draws(std::size_t count = 0, std::uint64_t seed = 1) const;
@@ -109,6 +119,9 @@ class LOGIS_API Model {
 
   /// The columns that prediction needs.
   std::vector<std::string> columns() const;
+
+  /// One of those columns as the model reads it: numbers, or for a category just the model's levels.
+  Column values_of(const Table& table, const std::string& name) const;
 
   /// Empty if the fit had no offset.
   const std::string& offset_column() const;

@@ -112,9 +112,8 @@ class CpuScorer final : public Scorer {
       write_changes(row, surprise);
       loops().surprises(surprise, count, row.logit, seen, central);
       std::vector<TailEntry> heap(tail_ + 1);
-      out[row.index] =
-          leave_row_out([&](size_t s) { return surprise[s]; }, double_weights_.data(), count, tail_,
-                        central + OutcomeSums::log_choose(seen.trials, seen.successes), TailHeap(heap.data(), 1));
+      out[row.index] = leave_row_out([&](size_t s) { return surprise[s]; }, double_weights_.data(), count, tail_,
+                                     central + log_choose(seen.trials, seen.successes), TailHeap(heap.data(), 1));
     });
   }
 

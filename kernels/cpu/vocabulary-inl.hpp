@@ -54,14 +54,12 @@ HWY_INLINE V exponential(V x) {
   }
 }
 
-/// In float, a minimax polynomial on [0, 1] with an absolute error of 3e-8.
 template <class V>
 HWY_INLINE V log_one_plus(V x) {
   if constexpr (sizeof(Lane<V>) == 8) {
     return hn::Log1p(Tag<V>(), x);
   } else {
-    static constexpr float kLog1p[] = {0.999996424F, -0.499874045F,  0.331798255F,  -0.240730765F,
-                                       0.167647884F, -0.0953225335F, 0.0360845501F, -0.00645262111F};
-    return x * polynomial(x, kLog1p);
+    static constexpr LogOnePlusPolynomial kPolynomial;
+    return x * polynomial(x, kPolynomial.coefficient);
   }
 }

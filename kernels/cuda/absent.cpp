@@ -11,6 +11,8 @@ const Inventory& inventory() {
 
 bool has_started() { return false; }
 
+size_t free_bytes(int /*device*/) { return 0; }
+
 int device_of(const void* /*pointer*/) { return -1; }
 
 std::unique_ptr<Backend> make_backend(const Settings& /*settings*/) {

@@ -25,6 +25,9 @@ const Inventory& inventory();
 /// Whether this process has already paid for starting CUDA.
 bool has_started();
 
+/// Starts the device. Throws if it cannot.
+size_t free_bytes(int device);
+
 /// The GPU that owns the memory, or -1.
 int device_of(const void* pointer);
 

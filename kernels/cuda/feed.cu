@@ -68,7 +68,9 @@ void Feed::visit(const Rows& rows, size_t index, const std::function<void(const 
     return std::pair(reinterpret_cast<double*>(observations + count), observations);
   };
 
-  if (use_ == Use::many_passes && !rows.on_device && index == kept_.size() && session_.claim_cache(bytes)) {
+  const size_t packed_bytes = rows.count * (2 * rows.width() + 100);  // those serve more passes, so they come first
+  if (use_ == Use::many_passes && !rows.on_device && index == kept_.size() &&
+      session_.claim_cache(bytes, packed_bytes)) {
     claimed_bytes_ += bytes;
     DeviceBytes memory;
     memory.reserve<std::byte>(bytes);

@@ -37,6 +37,10 @@ class Feed {
     for (size_t index = 0; index < stripes(rows); ++index) visit(rows, index, body);
   }
 
+  void trim() {
+    for (DeviceBytes* memory : {&passing_.front(), &passing_.back(), &scratch_}) memory->trim();
+  }
+
  private:
   void upload(const Rows& rows, double* x, Observation* observations);
 
@@ -61,6 +65,8 @@ class DeviceFrame {
 
   /// Valid until the next call.
   Whitened whiten(const Session& session, const Stripe& stripe);
+
+  void trim() { rows_.trim(); }
 
  private:
   size_t width_ = 0;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <atomic>
 
 #include "kernels/cuda/backend.hpp"
@@ -39,26 +41,31 @@ Inventory take_inventory() {
     if (gpu.compute_capability < kOldestComputeCapability) gpu.problem = "its compute capability is under 7.5";
     found.gpus.push_back(gpu);
   }
-  started = true;
   return found;
 }
 
 }  // namespace
 
 const Inventory& inventory() {
+  static const pid_t kProcess = getpid();
   static const Inventory kFound = take_inventory();
-  return kFound;
+  static const Inventory kForked{{}, "CUDA was started before this process was forked; start workers with spawn"};
+  return kFound.gpus.empty() || getpid() == kProcess ? kFound : kForked;
 }
 
+void note_started() { started = true; }
 bool has_started() { return started; }
 
 int device_of(const void* pointer) {
-  cudaPointerAttributes attributes{};
-  if (inventory().gpus.empty() || cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
-    cudaGetLastError();
-    return -1;
-  }
-  return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged ? attributes.device : -1;
+  // The runtime's own query would start a context on device 0.
+  if (inventory().gpus.empty() || !libraries().problem.empty()) return -1;
+  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
+  unsigned type = 0;
+  int device = -1;
+  const bool known =
+      libraries().pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
+      libraries().pointer_attribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) == CUDA_SUCCESS;
+  return known && type == CU_MEMORYTYPE_DEVICE ? device : -1;
 }
 
 }  // namespace logis::kernels::cuda

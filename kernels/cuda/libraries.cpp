@@ -19,6 +19,7 @@ Libraries open_libraries() {
   };
   bind(found.get_context, driver, "cuCtxGetCurrent");
   bind(found.set_context, driver, "cuCtxSetCurrent");
+  bind(found.pointer_attribute, driver, "cuPointerGetAttribute");
   bind(found.create, blas, "cublasCreate_v2");
   bind(found.set_stream, blas, "cublasSetStream_v2");
   bind(found.set_math_mode, blas, "cublasSetMathMode");

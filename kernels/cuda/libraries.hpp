@@ -13,6 +13,7 @@ struct Libraries {
 
   CUresult (*get_context)(CUcontext*) = nullptr;
   CUresult (*set_context)(CUcontext) = nullptr;
+  CUresult (*pointer_attribute)(void*, CUpointer_attribute, CUdeviceptr) = nullptr;
 
   cublasStatus_t (*create)(cublasHandle_t*) = nullptr;
   cublasStatus_t (*set_stream)(cublasHandle_t, cudaStream_t) = nullptr;

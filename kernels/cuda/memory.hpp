@@ -13,6 +13,9 @@ namespace logis::kernels::cuda {
 void check(cudaError_t status, const char* action);
 void check(cublasStatus_t status, const char* action);
 
+/// Makes `has_started` true.
+void note_started();
+
 /// Makes a device current, then gives the thread back the context that it had. Going back with cudaSetDevice would
 /// start a context on device 0 for a caller who never used it.
 class DeviceGuard {
@@ -50,6 +53,11 @@ class DeviceBytes {
   T* reserve(size_t count) {
     if (count * sizeof(T) > capacity_) grow(count * sizeof(T));
     return static_cast<T*>(bytes_);
+  }
+
+  /// Frees it if it is large. Allocating again then costs little beside the work that needs so much.
+  void trim() {
+    if (capacity_ > size_t{16} << 20U) release();
   }
 
   template <class T>

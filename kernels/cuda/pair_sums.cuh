@@ -136,13 +136,18 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// totals (2 x stride) += the sum of partials (slabs x 2 x count).
+/// totals (2 x stride) += the sum of partials (slabs x 2 x count). Many slabs are first summed in groups, in place.
 template <class Real>
-void add_partials(const Session& session, const Real* partials, size_t slabs, size_t count, double* totals,
-                  size_t stride) {
+void add_partials(const Session& session, Real* partials, size_t slabs, size_t count, double* totals, size_t stride) {
+  const size_t groups = std::min<size_t>(slabs, 32);
+  for_each(session.stream(), slabs > groups ? groups * 2 * count : 0, [=] __device__(size_t i) {
+    double sum = 0;
+    for (size_t at = i; at < slabs * 2 * count; at += groups * 2 * count) sum += partials[at];
+    partials[i] = static_cast<Real>(sum);
+  });
   for_each(session.stream(), 2 * count, [=] __device__(size_t i) {
     double sum = 0;
-    for (size_t slab = 0; slab < slabs; ++slab) sum += partials[slab * 2 * count + i];
+    for (size_t group = 0; group < groups; ++group) sum += partials[group * 2 * count + i];
     totals[i / count * stride + i % count] += sum;
   });
 }

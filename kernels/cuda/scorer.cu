@@ -53,7 +53,7 @@ class CudaScorer final : public Scorer {
   }
 
   void score(const Rows& rows, const Scores& out) override {
-    session_.run([&] {
+    run([&] {
       if (rows.on_device) return score_on_device(rows, out);
       for (size_t first = 0; first < rows.count; first += kRowsInDownload) {
         const size_t count = std::min(kRowsInDownload, rows.count - first);
@@ -73,7 +73,7 @@ class CudaScorer final : public Scorer {
   void add_totals(const Rows& rows, const std::int32_t* groups, double* const* totals) override {
     const size_t draws = draws_.count * sides_;
     std::vector<double> sums;
-    session_.run([&] {
+    run([&] {
       for_each_prepared(rows, [&](const Prepared& prepared) {
         for_each_row_tile(prepared, false, draws * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
           const std::int32_t* group = groups + prepared.stripe.first + first;
@@ -103,7 +103,7 @@ class CudaScorer final : public Scorer {
   }
 
   void leave_one_out(const Rows& rows, LeftOut* out) override {
-    session_.run([&] {
+    run([&] {
       for_each_prepared(rows, [&](const Prepared& prepared) {
         auto* results = results_.reserve<LeftOut>(prepared.stripe.count);
         for_each_row_tile(
@@ -117,6 +117,15 @@ class CudaScorer final : public Scorer {
   }
 
  private:
+  /// A predictor may live long, and there may be many, so only the draws and small scratch stay on the device.
+  void run(const std::function<void()>& work) {
+    session_.run(work);
+    session_.trim();
+    feed_.trim();
+    frame_.trim();
+    for (DeviceBytes* memory : {&row_memory_, &geometry_, &totals_, &scratch_, &results_}) memory->trim();
+  }
+
   void score_on_device(const Rows& rows, const Scores& all) {
     for_each_prepared(rows, [&](const Prepared& prepared) {
       const Scores out = from_row(all, prepared.stripe.first);
@@ -150,7 +159,9 @@ class CudaScorer final : public Scorer {
   void for_each_row_tile(const Prepared& prepared, bool rows_adjacent, size_t row_bytes, const Body& body) {
     const size_t draws = round_up(draws_.count, 8);
     const size_t depth = draws_.depth;
-    const size_t most = round_up(session_.settings().tile_bytes / std::max(draws * sizeof(Real), row_bytes) + 1, 8);
+    // With a thread for each row, it takes many rows to fill the device.
+    const size_t bytes = session_.settings().tile_bytes * (rows_adjacent ? 4 : 1);
+    const size_t most = round_up(bytes / std::max(draws * sizeof(Real), row_bytes) + 1, 8);
     for (size_t first = 0; first < prepared.rows.count; first += most) {
       const size_t count = std::min(most, prepared.rows.count - first);
       const size_t padded = round_up(count, 8);

@@ -173,9 +173,8 @@ void leave_rows_out(cudaStream_t stream, const RowTile<Real>& tile, const Observ
     const auto surprise = [&](size_t s) {
       return std::exp(std::fmin(std::fmax(central - at(tile.change(r, s)), -kLogRatioLimit), +kLogRatioLimit));
     };
-    out[r] =
-        leave_row_out(surprise, weights, tile.stored * tile.sides, tail,
-                      central + OutcomeSums::log_choose(row.trials, row.successes), TailHeap(heaps + r, tile.rows));
+    out[r] = leave_row_out(surprise, weights, tile.stored * tile.sides, tail,
+                           central + log_choose(row.trials, row.successes), TailHeap(heaps + r, tile.rows));
   });
 }
 

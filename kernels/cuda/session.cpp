@@ -7,6 +7,17 @@
 
 namespace logis::kernels::cuda {
 
+namespace {
+
+size_t free_memory() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measuring its free memory");
+  return free;
+}
+
+}  // namespace
+
 struct Session::Handles {
   int device = 0;
   cudaStream_t stream = nullptr;
@@ -32,6 +43,7 @@ struct Session::Handles {
     check(libraries().set_stream(blas, stream), "setting its stream");
     // With CUBLAS_COMPUTE_32F this rules out TF32, and sums in half precision.
     check(libraries().set_math_mode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "setting its precision");
+    note_started();
   }
 };
 
@@ -137,24 +149,33 @@ void Session::download_bytes(void* to, const void* from, size_t bytes) {
   }
 }
 
-bool Session::claim_cache(size_t bytes) {
-  if (bytes > settings_.cache_bytes - cached_bytes_) return false;
-  size_t free = 0;
-  size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "measuring its free memory");
+void Session::trim() {
+  for (DeviceBytes* scratch : {&tile, &partials}) scratch->trim();
+}
+
+bool Session::claim_cache(size_t bytes, size_t spare) {
+  if (bytes + spare > settings_.cache_bytes - cached_bytes_) return false;
   const size_t working_room = 8 * settings_.stripe_bytes + 4 * settings_.tile_bytes;
-  if (free < bytes + working_room) return false;
+  if (free_memory() < bytes + spare + working_room) return false;
   cached_bytes_ += bytes;
   return true;
 }
 
+size_t free_bytes(int device) {
+  size_t free = 0;
+  Session({device}).run([&] { free = free_memory(); });
+  return free;
+}
+
 std::shared_ptr<double> make_array(int device, size_t count, const double* initial) {
-  const Session session({device});
+  const DeviceGuard guard(device);
+  check(guard.status(), "becoming current");
   const auto memory = std::make_shared<DeviceBytes>();
-  session.run([&] {
-    memory->reserve<double>(std::max<size_t>(count, 1));
-    if (initial != nullptr) session.upload(std::span(initial, count), *memory);
-  });
+  auto* values = memory->reserve<double>(std::max<size_t>(count, 1));
+  if (initial != nullptr) {
+    check(cudaMemcpyAsync(values, initial, count * sizeof(double), cudaMemcpyHostToDevice, nullptr), "copying to it");
+    check(cudaStreamSynchronize(nullptr), "copying to it");
+  }
   return {memory, memory->as<double>()};
 }
 

@@ -86,9 +86,13 @@ class Session {
   /// Hands `fill` the next free pinned buffer. It must queue the buffer's copies on the copy stream.
   void stage(const std::function<void(std::byte*)>& fill);
 
-  /// Takes `bytes` from the allowance for memory kept between passes, if that and the device have room.
-  bool claim_cache(size_t bytes);
+  /// Takes `bytes` from the allowance for memory kept between passes, if that and the device have room for it
+  /// and for `spare` more.
+  bool claim_cache(size_t bytes, size_t spare = 0);
   void return_cache(size_t bytes) { cached_bytes_ -= bytes; }
+
+  /// Gives large scratch back, for a session that may now sit idle.
+  void trim();
 
   DeviceBytes tile;      ///< Scratch for a GEMM's output.
   DeviceBytes partials;  ///< Scratch for reductions.

@@ -3,7 +3,24 @@
 from logis import _core
 from logis._estimator import BayesianLogisticRegression
 from logis._messages import DataNotice, UnreliableFitWarning
-from logis._results import Device, Loo, Summary, devices
+from logis._results import Device, Expectation, Loo, Summary, devices
+from logis._sampling import Distribution, Mixture, Normal, StudentT, WeightedDraws, importance_sample, monte_carlo
 
-__all__ = ["BayesianLogisticRegression", "DataNotice", "Device", "Loo", "Summary", "UnreliableFitWarning", "devices"]
+__all__ = [
+    "BayesianLogisticRegression",
+    "DataNotice",
+    "Device",
+    "Distribution",
+    "Expectation",
+    "Loo",
+    "Mixture",
+    "Normal",
+    "StudentT",
+    "Summary",
+    "UnreliableFitWarning",
+    "WeightedDraws",
+    "devices",
+    "importance_sample",
+    "monte_carlo",
+]
 __version__: str = _core.version()

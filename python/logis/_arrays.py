@@ -1,6 +1,7 @@
 """Arrays as the library's views: NumPy's in place, and those on a GPU through DLPack."""
 
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -62,10 +63,19 @@ def lend(array: Any, gpu: int | None) -> object:
             return _core.to_device(np.ascontiguousarray(values, dtype=np.float64), gpu)
         viewable = values.dtype.name in _VIEWABLE and values.dtype.isnative and values.flags.aligned
         return values if viewable else values.astype(np.float64)
+    xp = namespace_of(array)
     if not str(array.dtype).endswith(_VIEWABLE):
-        xp = namespace_of(array)
-        array = xp.asarray(array, dtype=xp.float32)
-    return array.__dlpack__(stream=_DEFAULT_STREAM)
+        array = xp.asarray(array, dtype=xp.float32 if str(array.dtype).endswith("16") else xp.float64)
+    # PyTorch and CuPy lend an array only from its own device.
+    current = (
+        xp.cuda.device(array.device)
+        if xp.__name__ == "torch"
+        else array.device
+        if xp.__name__ == "cupy"
+        else nullcontext()
+    )
+    with current:
+        return array.__dlpack__(stream=_DEFAULT_STREAM)
 
 
 class _Finished:

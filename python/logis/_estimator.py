@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from logis import _arrays, _core, _labels, _options
 from logis._messages import DataNotice, UnreliableFitWarning, in_python_terms
-from logis._results import Loo, Summary
+from logis._results import Expectation, Loo, Summary
+from logis._sampling import doubles
 from logis._tables import Columns, default_names, is_frame
 from logis._training import Training
 
@@ -219,6 +220,29 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         values, weights = self._model.draws()
         return values.reshape(len(weights), -1), weights
 
+    def expectation(self, function: Callable[[NDArray[np.float64]], Any]) -> Expectation:
+        """Return the posterior mean of a function, which takes all the draws at once, as `posterior_draws` gives them."""
+        return Expectation(*_core.expectation(self._model, doubles(function(self.posterior_draws()[0]))))
+
+    def tail_probability(
+        self, X: Any, below: float = 0.5, *, draws: int = 100_000, offset: Any = None
+    ) -> list[Expectation]:
+        """For each row, the posterior probability that its probability is under `below`, however rare that is."""
+        training = self._training_data("tail_probability")
+        options = _options.options_of(
+            {name: getattr(self, name) for name in _options.COMPUTE} | {"seed": self._summary["seed"]}
+        )
+        points: _core.Table | _core.Arrays
+        if training.as_table:
+            points = self._table_of(X if is_frame(X) else _arrays.as_matrix(X, for_fit=False), offset, options)
+        else:
+            points = _core.Arrays(
+                _arrays.lend(_arrays.as_matrix(X, for_fit=False), None), None, None, None, _arrays.lend(offset, None)
+            )
+        return [
+            Expectation(*found) for found in _core.tails(self._model, training.rows(), points, below, draws, options)
+        ]
+
     def loo(self) -> Loo:
         """Cross-validate, leaving one training row out at a time. `save` then keeps the result for `logis compare`.
 
@@ -226,9 +250,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         """
         check_is_fitted(self)
         if "elpd_loo" not in self._summary:
-            if self._training is None:
-                raise ValueError("a loaded or unpickled model has no training rows; call loo() before saving it")
-            model = self._training.fit(loo=True)
+            model = self._training_data("loo").fit(loo=True)
             if not np.isclose(Summary(model)["log_evidence"], self.log_evidence_, rtol=0, atol=1e-2):
                 raise ValueError("the training data have changed since the fit; fit again")
             self._model, self._summary = model, Summary(model)
@@ -281,6 +303,12 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self.coef_, self.intercept_ = means[None, first:], means[:1] * first
         self.log_evidence_: float = found["log_evidence"]
         self.reliable_: bool | None = found["reliable"]
+
+    def _training_data(self, method: str) -> Training:
+        check_is_fitted(self)
+        if self._training is None:
+            raise ValueError(f"a loaded or unpickled model has no training rows; call {method}() before saving it")
+        return self._training
 
     def _warn_if_unreliable(self) -> None:
         if self.reliable_ is False:

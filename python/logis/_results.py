@@ -34,6 +34,15 @@ class Loo:
     pareto_k: NDArray[np.float64] = field(repr=False)
 
 
+class Expectation(NamedTuple):
+    """An estimate. Its Pareto k is that of the weights times the function."""
+
+    mean: float
+    se: float
+    pareto_k: float
+    reliable: bool
+
+
 class Device(NamedTuple):
     name: str
     description: str

@@ -29,19 +29,24 @@ class Training:
 
     def fit(self, loo: bool = False) -> _core.Model:
         options = _options.options_of(self._parameters | {"loo": loo})
+        rows = self.rows(options)
+        if isinstance(rows, _core.Table):
+            return _core.fit_table(rows, options)
+        return _core.fit_arrays(rows, [self._target, *(self.outcome.labels if self.outcome else ("1", "0"))], options)
+
+    def rows(self, options: _core.Options | None = None) -> _core.Table | _core.Arrays:
+        """For a table, this also tells the options which column has which role."""
+        options = options or _options.options_of(self._parameters)
         X = self.X
         if issparse(X):
             options.require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "a dense copy of the sparse X")
             X = X.toarray()
-        return self._fit_table(X, options) if self.as_table else self._fit_arrays(X, options)
+        if self.as_table:
+            return self._table(X, options)
+        y, gpu = self.outcome.is_positive if self.outcome else self._y, _arrays.gpu_of(X)
+        return _core.Arrays(*(_arrays.lend(array, gpu) for array in (X, y, *self._vectors.values())))
 
-    def _fit_arrays(self, X: Any, options: _core.Options) -> _core.Model:
-        gpu = _arrays.gpu_of(X)
-        y, labels = (self.outcome.is_positive, self.outcome.labels) if self.outcome else (self._y, ("1", "0"))
-        arrays = _core.Arrays(*(_arrays.lend(array, gpu) for array in (X, y, *self._vectors.values())))
-        return _core.fit_arrays(arrays, [self._target, *labels], options)
-
-    def _fit_table(self, X: Any, options: _core.Options) -> _core.Model:
+    def _table(self, X: Any, options: _core.Options) -> _core.Table:
         if not is_frame(X) and _arrays.gpu_of(X) is not None:
             raise ValueError("formulas, categories and missing cells need a data frame or an array on the host")
         columns = Columns(X)
@@ -60,4 +65,4 @@ class Training:
             columns.add(f"({role})", values)
             options.set(role, f"({role})")
         needed = {name for name, need in zip(columns.names, options.column_needs(columns.names), strict=True) if need}
-        return _core.fit_table(columns.to_table(needed, options), options)
+        return columns.to_table(needed, options)

@@ -6,6 +6,7 @@ add_library(logis_emulator OBJECT libraries.cpp runtime.cpp warp.cpp ${LOGIS_POR
 target_include_directories(logis_emulator BEFORE PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(logis_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(logis_emulator PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing)
+set_source_files_properties(warp.cpp PROPERTIES COMPILE_OPTIONS "-fassociative-math;-fno-signed-zeros")  # as mma may
 target_link_libraries(logis_emulator PUBLIC logis_cpu ${LOGIS_BOOST_CONTEXT})
 
 add_executable(logis_emulated_tests limits_test.cpp)

@@ -33,6 +33,9 @@ void require_allocated(const void* start, size_t bytes);
 /// Device 0 has compute capability 9.0, and device 1 has 7.5.
 int current_device();
 
+/// -1 for host memory.
+int owner_of(const void* pointer);
+
 size_t allocated_bytes();
 void set_memory_bytes(size_t bytes);
 inline constexpr size_t kDefaultMemoryBytes = size_t{16} << 30U;

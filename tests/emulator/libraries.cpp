@@ -94,6 +94,12 @@ const Libraries& libraries() {
         return *context = &contexts.at(static_cast<size_t>(emulator::current_device())), CUDA_SUCCESS;
       },
       [](CUcontext context) { return cudaSetDevice(static_cast<int>(context - contexts.data())), CUDA_SUCCESS; },
+      [](void* out, CUpointer_attribute attribute, CUdeviceptr address) {
+        const int owner =
+            emulator::owner_of(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+        *static_cast<int*>(out) = attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? CU_MEMORYTYPE_DEVICE : owner;
+        return owner >= 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+      },
       [](cublasHandle_t* handle) { return *handle = new cublasContext, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t handle, cudaStream_t stream) { return handle->stream = stream, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; },

@@ -48,6 +48,11 @@ TEST_F(EmulatedCuda, AutoKeepsASmallJobOnTheCpuAndSendsALargeOneToTheGpu) {
   const Predictor predictor(model, options_.compute, 1'000'000'000);
   predictor.predict(data_.view());
   EXPECT_EQ(predictor.device(), "cuda:0");
+
+  emulator::set_memory_bytes(1000);
+  const Predictor crowded(model, options_.compute, 1'000'000'000);
+  crowded.predict(data_.view());
+  EXPECT_EQ(crowded.device(), "cpu");
 }
 
 }  // namespace

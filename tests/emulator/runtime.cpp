@@ -96,6 +96,12 @@ void require_allocated(const void* start, size_t bytes) {
   if (allocation == nullptr || allocation->device != device) fail("an access outside the current device's memory");
 }
 
+int owner_of(const void* pointer) {
+  const auto held = lock();
+  const Allocation* allocation = find(pointer, 1);
+  return allocation != nullptr ? allocation->device : -1;
+}
+
 int current_device() { return device; }
 size_t allocated_bytes() { return state().allocated; }
 void set_memory_bytes(size_t bytes) { state().capacity = bytes; }
@@ -138,14 +144,6 @@ cudaError_t cudaFree(void* pointer) {
   state().allocated -= state().allocations.at(static_cast<char*>(pointer)).bytes;
   state().allocations.erase(static_cast<char*>(pointer));
   ::operator delete(pointer, std::align_val_t(256));
-  return cudaSuccess;
-}
-
-cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  const auto held = lock();
-  const Allocation* allocation = find(pointer, 1);
-  attributes->device = allocation != nullptr ? allocation->device : -1;
-  attributes->type = attributes->device >= 0 ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
 

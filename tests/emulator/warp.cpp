@@ -99,7 +99,6 @@ void multiply_add(float (&c)[4], uint4 a, uint2 b) {
   warp.wait_for_all();
   for (unsigned i = 0; i < 4; ++i) {
     float sum = c[i];
-#pragma omp simd reduction(+ : sum)
     for (unsigned j = 0; j < 16; ++j) sum += board.a[group + i / 2 * 8][j] * board.b[k + i % 2][j];
     c[i] = sum;
   }

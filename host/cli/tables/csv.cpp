@@ -111,7 +111,7 @@ class CsvReader final : public Reader {
       : blocks_(std::move(blocks)),
         layout_(find_layout(blocks_.head(), options)),
         spelling_{layout_.decimal, options.spelling.date_order},
-        keep_empty_rows_(options.predicting),
+        keep_empty_rows_(options.keep_empty_rows),
         chunker_(arrow::csv::MakeChunker(parse_options(layout_.delimiter))) {
     names = layout_.names;
     if (layout_.title_lines > 0)

@@ -31,14 +31,14 @@ class LibsvmReader final : public Reader {
  public:
   LibsvmReader(TextBlocks blocks, const std::function<TextBlocks()>& open_again, const ReadOptions& options)
       : blocks_(std::move(blocks)) {
-    std::set<std::uint32_t> indices = options.predicting ? expected_features(options.expected) : scan(open_again());
+    std::set<std::uint32_t> indices = options.has_model ? expected_features(options.expected) : scan(open_again());
     names.push_back(default_target = "label");
     for (const std::uint32_t index : indices) {
       column_of_[index] = names.size();
       names.push_back(fmt::format("V{}", index));
     }
     const size_t absent = indices.empty() ? 0 : *indices.rbegin() - (indices.size() - indices.count(0));
-    if (absent > 0 && !options.predicting)
+    if (absent > 0 && !options.has_model)
       notices.push_back(fmt::format("left out as constant: {} features that never occur", absent));
     piece_bytes_ = std::min(TextBlocks::kBlockBytes, 4 * kCellsInPiece / names.size());  // a line has at least 2 bytes
     estimated_pieces = static_cast<size_t>(blocks_.estimated_bytes()) / piece_bytes_;

@@ -105,6 +105,34 @@ std::unique_ptr<TableBuilder> read_columns(Reader& reader, const std::vector<Col
   return builder;
 }
 
+Table read_whole(const Source& source, const std::unique_ptr<Reader>& reader, const std::vector<ColumnNeed>& needs,
+                 const Compute& compute, Terminal& terminal) {
+  const std::unique_ptr<TableBuilder> first = read_columns(*reader, needs, compute, terminal);
+  Table& table = first->table;
+  if (table.rows == 0) refuse("there are no rows");
+
+  std::vector<ColumnNeed> again(needs.size(), ColumnNeed::none);
+  for (size_t j = 0, k = 0; j < needs.size(); ++j) {
+    if (needs[j] != ColumnNeed::none && first->is_mixed[k++]) again[j] = ColumnNeed::text;
+  }
+  if (std::ranges::count(again, ColumnNeed::text) > 0) {
+    const std::unique_ptr<TableBuilder> second = read_columns(*source.open(), again, compute, terminal);
+    if (second->table.rows != table.rows) refuse("the file changed while it was being read");
+    auto text = second->table.columns.begin();
+    for (size_t k = 0; k < table.columns.size(); ++k) {
+      if (first->is_mixed[k]) table.columns[k] = std::move(*text++);
+    }
+  }
+
+  // The columns that were not read are given as absent, so that the options mean what they did for the file.
+  std::vector<Column> read = std::exchange(table.columns, {});
+  for (size_t j = 0, k = 0; j < needs.size(); ++j) {
+    table.columns.push_back(needs[j] == ColumnNeed::none ? Column{reader->names[j], ColumnType::unread}
+                                                         : std::move(read[k++]));
+  }
+  return std::move(table);
+}
+
 }  // namespace
 
 int worker_count(const Reader& reader, int threads) {
@@ -165,31 +193,21 @@ Table read_table(const Source& source, TableOptions& columns, const Compute& com
   const std::unique_ptr<Reader> reader = source.open();
   for (const std::string& notice : reader->notices) terminal.notice(notice);
   if (columns.target.empty() && columns.formula.empty()) columns.target = reader->default_target;
-  const std::vector<ColumnNeed> needs = column_needs(columns, reader->names);
-  const std::unique_ptr<TableBuilder> first = read_columns(*reader, needs, compute, terminal);
-  Table& table = first->table;
-  if (table.rows == 0) refuse("there are no rows to fit");
+  return read_whole(source, reader, column_needs(columns, reader->names), compute, terminal);
+}
 
-  std::vector<ColumnNeed> again(needs.size(), ColumnNeed::none);
-  for (size_t j = 0, k = 0; j < needs.size(); ++j) {
-    if (needs[j] != ColumnNeed::none && first->is_mixed[k++]) again[j] = ColumnNeed::text;
-  }
-  if (std::ranges::count(again, ColumnNeed::text) > 0) {
-    const std::unique_ptr<TableBuilder> second = read_columns(*source.open(), again, compute, terminal);
-    if (second->table.rows != table.rows) refuse("the file changed while it was being read");
-    auto text = second->table.columns.begin();
-    for (size_t k = 0; k < table.columns.size(); ++k) {
-      if (first->is_mixed[k]) table.columns[k] = std::move(*text++);
-    }
-  }
-
-  // The columns that were not read are given as absent, so that the options mean what they did for the file.
-  std::vector<Column> read = std::exchange(table.columns, {});
-  for (size_t j = 0, k = 0; j < needs.size(); ++j) {
-    table.columns.push_back(needs[j] == ColumnNeed::none ? Column{reader->names[j], ColumnType::unread}
-                                                         : std::move(read[k++]));
-  }
-  return std::move(table);
+Table read_for_model(const Model& model, ReadOptions options, bool keep_places, const Compute& compute,
+                     Terminal& terminal) {
+  options.expected = model.columns();
+  options.has_model = true;
+  options.keep_empty_rows = keep_places;
+  const Source source(std::move(options));
+  Table table;
+  source.naming_errors([&] {
+    const std::unique_ptr<Reader> reader = source.open();
+    table = read_whole(source, reader, model.column_needs(reader->names), compute, terminal);
+  });
+  return table;
 }
 
 }  // namespace logis::cli

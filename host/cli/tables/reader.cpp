@@ -122,7 +122,7 @@ Source::Source(ReadOptions options) : options_(std::move(options)) {
     descriptor_ = options_.path == "-" ? dup(STDIN_FILENO) : ::open(options_.path.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor_ < 0) refuse(system_message());
     const bool partly_read = is_regular(descriptor_) && lseek(descriptor_, 0, SEEK_CUR) != 0;
-    if (!partly_read && (options_.predicting || is_regular(descriptor_))) return;
+    if (!partly_read && (options_.read_once || is_regular(descriptor_))) return;
     PipeStream pipe(descriptor_);
     close(std::exchange(descriptor_, spool(pipe)));
   });

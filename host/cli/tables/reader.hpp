@@ -20,10 +20,11 @@ struct ReadOptions {
   char delimiter = 0;
   Spelling spelling{};
 
-  /// Columns that the file should have. They show where a header is, and name a LIBSVM file's columns in prediction.
+  /// Columns that the file should have, which show where its header is.
   std::vector<std::string> expected{};
-  /// A prediction reads once, and gives an empty row an empty answer. A fit may read twice, and skips empty rows.
-  bool predicting = false;
+  bool has_model = false;        ///< The expected columns are then all the features that a LIBSVM file can have.
+  bool keep_empty_rows = false;  ///< So that each answer stays beside its row.
+  bool read_once = false;        ///< Otherwise a pipe is first copied to a temporary file.
 };
 
 struct Batch {
@@ -58,7 +59,7 @@ class Reader {
   size_t estimated_pieces = 0;  ///< Likewise.
 };
 
-/// A file or standard input, which can be opened again unless it is read for prediction.
+/// A file or standard input, which can be opened again unless the options say not.
 class Source {
  public:
   explicit Source(ReadOptions options);

@@ -1,0 +1,60 @@
+#include <numbers>
+
+#include "host/messages.hpp"
+#include "host/posterior/model_state.hpp"
+#include "host/quantiles.hpp"
+
+namespace logis {
+namespace {
+
+using namespace host;
+
+constexpr Index kPoints = 121;
+
+/// A Gaussian kernel with Silverman's width, over draws that are first binned to the grid.
+Vector smooth_density(const Vector& values, const Vector& weights, const Vector& grid, double width) {
+  const double step = grid[1] - grid[0];
+  Vector mass = Vector::Zero(kPoints);
+  for (Index s = 0; s < values.size(); ++s) {
+    const double position = std::round((values[s] - grid[0]) / step);
+    if (position >= 0 && position < kPoints) mass[static_cast<Index>(position)] += weights[s];
+  }
+  width = std::max(width, step);
+  return grid.unaryExpr([&](double x) {
+    return mass.dot((-((grid.array() - x) / width).square() / 2).exp().matrix());
+  }) / (width * std::sqrt(2 * std::numbers::pi));
+}
+
+std::vector<double> density(IndependentPrior family, double location, double scale, const Vector& grid) {
+  family.location = Vector::Constant(1, location);
+  family.scale = Vector::Constant(1, scale);
+  const Vector values = family.log_density(grid).array().exp();
+  return to_std(span_of(values));
+}
+
+}  // namespace
+
+Marginal Model::marginal(size_t coefficient) const {
+  const ModelState& state = *state_;
+  if (coefficient >= summary().coefficients.size()) refuse("there is no coefficient {}", coefficient);
+  const Index j = to_index(coefficient);
+  const Vector values = state.values_of(j);
+  const std::vector<double> at =
+      values_at_weights(span_of(values), span_of(state.sample.weights), std::array{0.005, 0.25, 0.75, 0.995});
+  const double margin = std::max((at[3] - at[0]) / 4, state.laplace_sd[coefficient] / 4);
+  const Vector grid = Vector::LinSpaced(kPoints, at[0] - margin, at[3] + margin);
+  const Vector posterior = smooth_density(values, state.sample.weights, grid,
+                                          0.8 * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
+  Marginal found{to_std(span_of(grid)), to_std(span_of(posterior)),
+                 density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid)};
+
+  // A centred intercept is a sum of the coefficients that have the priors, and only normals sum to their own kind.
+  const bool is_sum = state.scaling.intercept && j == 0 && !to_vector(state.scaling.centre).isZero(0);
+  if (is_sum && !state.prior.is_normal()) return found;
+  found.prior =
+      density({state.prior.family, state.prior.df}, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
+              state.scaling.sd_in_data_units(state.prior.scale, j), grid);
+  return found;
+}
+
+}  // namespace logis

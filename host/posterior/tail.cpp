@@ -1,0 +1,124 @@
+#include "logis/tail.hpp"
+
+#include "host/inference/aimed.hpp"
+#include "host/messages.hpp"
+#include "host/model/checks.hpp"
+#include "host/model/design.hpp"
+#include "host/model/views.hpp"
+#include "host/posterior/model_state.hpp"
+#include "logis/devices.hpp"
+#include "logis/fit.hpp"
+
+namespace logis {
+namespace {
+
+using namespace host;
+
+constexpr size_t kDrawsToJudge = 1000;  // with fewer, a high Pareto k is mostly noise
+constexpr double kLargestSampleShare = 0.1;
+
+[[noreturn]] void refuse_other_data(std::string_view how) {
+  refuse("these are not the data that the model was fitted to: {}", how);
+}
+
+/// The fingerprint covers the outcomes, and the log-likelihood at the mode covers the features.
+void require_training_rows(const ModelState& state, const Problem& problem, const kernels::OutcomeSums& outcome,
+                           RowNumbers numbers) {
+  if (outcome.rows != state.summary.rows)
+    refuse_other_data(fmt::format("they have {} usable rows, not {}", outcome.rows, state.summary.rows));
+  if (fingerprint(outcome, numbers) != state.fingerprint)
+    refuse_other_data("the outcomes or the order of the rows differ");
+  const Vector mode = state.scaling.standardised(to_vector(state.laplace_mode));
+  const double found = problem.likelihood().evaluate(span_of(mode))[0];
+  if (!(std::fabs(found - state.mode_log_likelihood) < 1e-6 + 1e-10 * std::fabs(found)))
+    refuse_other_data("the features differ");
+}
+
+std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,
+                               const TailOptions& options, const void* on_device) {
+  const ModelState& state = model.state();
+  const FitOptions fit_options{
+      .draws = options.draws, .seed = ~options.seed, .compute = options.compute};  // apart from the fit's draws
+  validate(fit_options);
+  validate(PredictOptions{.below = options.below});
+  if (!state.summary.log_evidence_se)
+    refuse("a tail probability needs the evidence from sampling; fit again without --method laplace");
+  if (training.count == 0) refuse_other_data("they have no usable rows");
+  const auto width = static_cast<double>(training.width());
+  const double draws = static_cast<double>(options.draws);
+  require_memory(8 * width * (14 * width + draws), fmt::format("a tail probability from {} draws", options.draws),
+                 options.compute);
+  const Work work{static_cast<double>(points.count) * draws / 2 * static_cast<double>(training.count + 300), width,
+                  8 * width * static_cast<double>(training.count), 30.0 * static_cast<double>(points.count)};
+  state.scaling.apply(training);
+  state.scaling.apply(points);
+  Problem problem(training, state.prior, {}, fit_options, choose_device(options.compute, work, on_device),
+                  trim_threads(options.compute, {work.pairs / static_cast<double>(points.count + 1), width}).threads);
+  const kernels::OutcomeSums outcome = problem.backend().survey(training.select({0}), {}).outcome;
+  require_training_rows(state, problem, outcome, numbers);
+  const Laplace laplace = fit_laplace(problem);
+
+  Matrix features(points.width(), points.count);
+  std::vector<kernels::Observation> observations(points.count);
+  problem.backend().fetch(points, features.data(), observations.data());
+  std::vector<Expectation> results;
+  for (Index r = 0; r < features.cols(); ++r) {
+    const double bound = std::log(options.below) - std::log1p(-options.below) - observations[to_size(r)].offset;
+    if (!features.col(r).allFinite() || !std::isfinite(bound)) {
+      results.push_back({NAN, NAN, NAN, true});
+      continue;
+    }
+    Expectation& result = results.emplace_back(aim(problem, laplace, features.col(r), bound, options.draws,
+                                                   state.summary.log_evidence - outcome.log_binomial));
+    const bool complement = features.col(r).dot(laplace.gaussian.mean) < bound;
+    result.se =
+        std::hypot(result.se, (complement ? 1 - result.mean : result.mean) * state.summary.log_evidence_se.value_or(0));
+    result.reliable = result.reliable && state.summary.reliable.value_or(false);
+    if (result.reliable || options.draws < kDrawsToJudge) continue;
+
+    // No Gaussian fits this posterior, but if the event is not rare the model's own draws can count it.
+    const Sample& sample = state.sample;
+    const Vector logits =
+        sample.mirror(sample.deviations.cast<double>() * features.col(r)).array() + sample.centre.dot(features.col(r));
+    const Vector inside = (logits.array() < bound).cast<double>();
+    const Expectation counted = expectation(model, span_of(inside));
+    if (counted.reliable && counted.se < kLargestSampleShare * counted.mean) result = counted;
+  }
+  return results;
+}
+
+}  // namespace
+
+std::vector<Expectation> tail_probabilities(const Model& model, const Table& training, const Table& points,
+                                            const TailOptions& options) {
+  const Encoding& encoding = model.state().encoding;
+  for (const Table* table : {&training, &points}) {
+    require_shape(*table);
+    model.column_needs(names_of(*table));
+  }
+  std::vector<size_t> kept;
+  {
+    Design all(training, encoding, Design::Unscorable::blank, {});
+    kernels::OutcomeColumns outcome = all.features().outcome;
+    all.add_outcome(outcome);
+    for (size_t r = 0; r < training.rows; ++r) {
+      if (kernels::OutcomeSums::of(outcome.at(r)).trials > 0) kept.push_back(r);
+    }
+  }
+  const Table copy = kept.size() < training.rows ? take_rows(training, kept) : Table{};
+  Design used(kept.size() < training.rows ? copy : training, encoding, Design::Unscorable::refuse, {0, kept});
+  kernels::Rows rows = used.features();
+  used.add_outcome(rows.outcome);
+  Design at(points, encoding, Design::Unscorable::blank, {});
+  return tails(model, rows, {0, kept}, at.features(), options, nullptr);
+}
+
+std::vector<Expectation> tail_probabilities(const Model& model, const Data& training, const Data& points,
+                                            const TailOptions& options) {
+  const ModelState& state = model.state();
+  if (points.memory == Memory::device) refuse("the points must be in host memory");
+  return tails(model, rows_for(state.encoding, training), {}, rows_for(state.encoding, points), options,
+               device_pointer(training));
+}
+
+}  // namespace logis
