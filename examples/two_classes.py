@@ -79,14 +79,14 @@ def run(repeats: int = 3000) -> Findings:
     )
     plane.scatter(*points.T, c=np.where(y, "black", "white"), edgecolors="black")
     plane.scatter(*POINT.T, marker="*", s=220, color="gold", edgecolors="black")
-    plane.set(title=f"At the star, P(probability < 1/2) = {truth:.4f}", xlim=(-3, 3), ylim=(-3, 3))
+    plane.set(title=f"At the star, P(probability < 1/2) = {truth:.2g}", xlim=(-3, 3), ylim=(-3, 3))
     for name, values in variances.items():
         errors.loglog(SIZES, values, marker="o", label=name)
     errors.axhline(
-        (laplace - truth) ** 2, color="grey", linestyle="--", label=f"squared bias of Laplace ({laplace:.4f})"
+        (laplace - truth) ** 2, color="grey", linestyle="--", label=f"squared bias of Laplace, which says {laplace:.2g}"
     )
     errors.set(xlabel="draws", ylabel=f"variance of {repeats} estimates")
-    errors.legend(fontsize="small")
+    errors.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3)
     means = {name: float(by_size[-1].mean()) for name, by_size in estimates.items() if name != "prior"}
     return Findings(truth, laplace, means, variances, figure)
 

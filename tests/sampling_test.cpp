@@ -99,7 +99,7 @@ TEST_P(Tails, MatchQuadratureFromCommonToOneInATrillion) {
   const std::vector<double> point{1, 0.5};
   const double centre = model.summary().coefficients[0].mean + 0.5 * model.summary().coefficients[1].mean;
   double rarest = 1;
-  for (const double distance : {-0.5, 0.9, 1.4, 1.9, 2.5, 3.1, 3.7}) {
+  for (const double distance : {-0.5, 0.9, 1.4, 1.9, 2.5, 3.2, 3.9}) {
     const double exact = mass_under(data, centre - distance) / total;
     const TailOptions chosen{.below = 1 / (1 + std::exp(distance - centre)), .compute = raw().compute};
     const Expectation found =

@@ -96,7 +96,7 @@ std::string Plot::svg(std::string_view description) const {
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" role="img" font-family="sans-serif" )"
       R"(font-size="12" fill="#222"><title>{2}</title><rect width="{0}" height="{1}" fill="#fff"/>)",
       width_, height_, escaped(description));
-  for (const auto& [value, label] : ticks(x_, width_ / 70.0)) {
+  for (const auto& [value, label] : ticks(x_, std::max(width_ / 70.0, 5.0))) {
     text += fmt::format(
         R"(<path d="M{0:.1f} {1}V{2}" stroke="#e6e6e6"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
         across(value), kTop, floor, floor + 16, label);
