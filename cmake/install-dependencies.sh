@@ -3,12 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(g++ cmake ninja-build python3 python3-venv libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+packages=(g++ cmake ninja-build python3 python3-venv libcereal-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
   librandom123-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev)
 wheels=(pyarrow==25.0.1)
 if [[ $1 != build ]]; then
   packages+=(git libboost-context-dev libgmock-dev libgtest-dev pkg-config python3-dev time)
-  wheels+=(arviz matplotlib nanobind narwhals pandas polars pytest scikit-learn)
+  wheels+=(arviz "dask[array,dataframe,distributed]" matplotlib nanobind narwhals pandas polars pytest scikit-learn)
 fi
 case $1 in
   lint)

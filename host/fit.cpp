@@ -4,10 +4,10 @@
 #include "host/inference/ladder.hpp"
 #include "host/inference/row_space.hpp"
 #include "host/messages.hpp"
-#include "host/model/checks.hpp"
 #include "host/model/design.hpp"
 #include "host/model/learning.hpp"
 #include "host/model/views.hpp"
+#include "host/parts/remote_rows.hpp"
 #include "host/posterior/coefficients.hpp"
 #include "host/posterior/loo.hpp"
 #include "logis/devices.hpp"
@@ -31,12 +31,12 @@ void require_room(size_t rows, size_t coefficients, const FitOptions& options) {
                  options.compute);
 }
 
-Work work_of(const kernels::Rows& rows, const FitOptions& options) {
+Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
   constexpr double kPassesInDouble = 6 * 4;
   constexpr double kLooCost = 12;
-  const auto width = static_cast<double>(rows.width());
+  const auto width = static_cast<double>(coefficients);
   constexpr double kRowsLikeADraw = 300;  // making, weighing and summarising a draw costs as much as this many rows
-  const auto count = static_cast<double>(rows.count);
+  const auto count = static_cast<double>(rows);
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
   return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPassesInDouble * width / 2), width,
           8 * count * width, 30};
@@ -91,38 +91,43 @@ void add_loo_notice(const Loo& loo, Summary& summary) {
                                         loo.high_k_rows.size() > 10 ? ", ..." : ""));
 }
 
+std::shared_ptr<ModelState> state_of(Learnt learnt) {
+  auto state = std::make_shared<ModelState>();
+  state->encoding = std::move(learnt.encoding);
+  state->summary.notices = std::move(learnt.notices);
+  state->summary.rows_dropped = learnt.rows_dropped;
+  return state;
+}
+
 /// `state` comes with its encoding, and with what the summary says of the table.
-Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers numbers, const FitOptions& options,
-               const void* on_device, const Stopwatch& total) {
+Model fit_rows(RowSource& rows, std::shared_ptr<ModelState> state, const FitOptions& options, int device,
+               const Stopwatch& total) {
   const std::vector<std::string> names = state->encoding.coefficient_names();
-  const Work work = work_of(rows, options);
-  const int device = choose_device(options.compute, work, on_device);
-  const Compute trimmed = trim_threads(options.compute, work);
+  const int threads = trim_threads(options.compute, work_of(rows.count(), names.size(), options)).threads;
   std::vector<std::string> notices = state->summary.notices;
   const size_t rows_dropped = state->summary.rows_dropped;
 
   report(options.compute, "scaling the columns", 0);
-  std::unique_ptr<kernels::Backend> beside_rows = make_backend(trimmed, rows.on_device ? device : kCpu);
-  const kernels::Survey survey = beside_rows->survey(rows, {});
-  require_sound_rows(survey, *beside_rows, rows, state->encoding, numbers);
+  const CheckedSurvey survey = rows.check(state->encoding);
+  if (!(survey.outcome.trials > 0)) refuse("there are no rows to fit: every weight or number of trials is zero");
   if (survey.outcome.has_fractional_weight) {
     notices.emplace_back(
         "some weights are fractions; weights are frequencies, so the posterior is as narrow as for that many rows");
   }
-  ScaledPrior scaled =
-      scale_columns(survey, Surveyor::of(*beside_rows, rows), names, state->encoding.intercept, options, notices);
-  scaled.scaling.apply(rows);
+  const ScaledPrior scaled = scale_columns(survey, rows, names, state->encoding.intercept, options, notices);
+  rows.standardise(scaled.scaling);
   state->scaling = scaled.scaling;
   state->prior = scaled.prior;
-  state->fingerprint = fingerprint(survey.outcome, numbers);
+  state->fingerprint = survey.fingerprint();
 
-  const bool wide = rows.width() > rows.count;
+  const bool wide = names.size() > rows.count();
   std::optional<RowSpace> row_space;
-  if (wide && scaled.prior.is_normal()) row_space.emplace(*beside_rows, rows, scaled.prior);
-  beside_rows.reset();
-  Problem problem = row_space ? Problem(row_space->rows(), IndependentPrior::standard_normal(to_index(rows.count)),
-                                        row_space->reach(), options, device, trimmed.threads)
-                              : Problem(rows, scaled.prior, scaled.reach, options, device, trimmed.threads);
+  std::optional<LocalRows> small;
+  if (wide && scaled.prior.is_normal())
+    small.emplace(row_space.emplace(rows.fetch({}, 1), scaled.prior).rows(), RowNumbers{}, options.compute, kCpu);
+  Problem problem = small ? Problem(*small, IndependentPrior::standard_normal(to_index(rows.count())),
+                                    row_space->reach(), options, device, threads)
+                          : Problem(rows, scaled.prior, scaled.reach, options, device, threads);
   problem.seconds.prepare = total.seconds();
   Inference inference = infer(problem, !wide);
 
@@ -132,7 +137,7 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   state->mode_log_likelihood = inference.mode_log_likelihood;
   Summary& summary = state->summary = std::move(inference.summary);
   const Outcome& outcome = state->encoding.outcome;
-  summary.rows = rows.count;
+  summary.rows = rows.count();
   summary.rows_dropped = rows_dropped;
   summary.target = outcome.column;
   if (outcome.trials.empty()) summary.positive = outcome.positive;
@@ -148,8 +153,7 @@ Model fit_rows(kernels::Rows rows, std::shared_ptr<ModelState> state, RowNumbers
   problem.seconds.summarise = stage.lap();
 
   if (options.loo) {
-    add_loo_notice(
-        summary.loo.emplace(cross_validate(problem.backend(), rows, state->sample, numbers, options.compute)), summary);
+    add_loo_notice(summary.loo.emplace(cross_validate(rows, problem.backend(), state->sample)), summary);
     problem.seconds.loo = stage.lap();
   }
   problem.seconds.total = total.seconds();
@@ -180,25 +184,54 @@ Model fit(const Data& data, const FitOptions& options) {
   const auto role = [](const VectorView& view, const char* name) { return view.data != nullptr ? name : ""; };
   state->encoding.outcome = {data.labels.target,          data.labels.positive,          data.labels.negative,
                              role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
-  return host::fit_rows(host::rows_of(data, options.intercept), std::move(state), {}, options,
-                        host::device_pointer(data), total);
+  kernels::Rows views = host::rows_of(data, options.intercept);
+  const int device =
+      host::choose_device(options.compute, host::work_of(views.count, width, options), host::device_pointer(data));
+  host::LocalRows rows(std::move(views), {}, options.compute, device);
+  return host::fit_rows(rows, std::move(state), options, device, total);
 }
 
 Model fit(Table table, const TableOptions& columns, const FitOptions& options) {
   const host::Stopwatch total;
   validate(options);
-  host::Learnt learnt = host::learn_encoding(table, columns, options);
-  host::require_room(table.rows, static_cast<size_t>(learnt.encoding.coefficient_count()), options);
-  auto state = std::make_shared<ModelState>();
-  state->encoding = std::move(learnt.encoding);
-  state->summary.notices = std::move(learnt.notices);
-  state->summary.rows_dropped = learnt.rows_dropped;
+  const int threads = thread_count(options.compute.threads);
+  std::vector<size_t> kept;
+  const auto profile = [&](const host::ProfileRequest& request) {
+    return host::profile_table(table, request, false, threads);
+  };
+  const auto census = [&](const host::RowFilter& filter, const host::CensusRequest& request) {
+    host::Dropped dropped = host::filter_rows(table, filter, kept, threads);
+    return host::take_census(table, filter, std::move(dropped), {0, kept}, request, threads);
+  };
+  table.first_row = 0;
+  const auto state =
+      host::state_of(host::learn_encoding({host::names_of(table), profile, census}, columns, options.intercept));
+  const auto width = static_cast<size_t>(state->encoding.coefficient_count());
+  host::require_room(table.rows, width, options);
+  require_memory(static_cast<double>(table.rows) * host::Design::bytes_per_row(state->encoding),
+                 fmt::format("encoding {} rows as {} coefficients", table.rows, width), options.compute);
 
-  const host::RowNumbers numbers{0, learnt.kept};
-  host::Design design(table, state->encoding, host::Design::Unscorable::refuse, numbers);
-  kernels::Rows rows = design.features();
-  design.add_outcome(rows.outcome);
-  return host::fit_rows(std::move(rows), state, numbers, options, nullptr, total);
+  host::Design design(table, state->encoding, host::Design::Unscorable::refuse, {0, kept});
+  kernels::Rows views = design.features();
+  design.add_outcome(views.outcome);
+  host::LocalRows rows(std::move(views), {0, kept}, options.compute, host::kCpu);
+  return host::fit_rows(rows, state, options,
+                        host::choose_device(options.compute, host::work_of(table.rows, width, options)), total);
+}
+
+Model fit(const Parts& parts, const TableOptions& columns, const FitOptions& options) {
+  const host::Stopwatch total;
+  FitOptions here = options;
+  here.compute.device = "cpu";  // the parts have the devices
+  validate(here);
+  host::RemoteRows rows(parts, columns, options.compute);
+  const auto state = host::state_of(host::learn_encoding(rows.passes(), columns, options.intercept));
+  const auto width = static_cast<size_t>(state->encoding.coefficient_count());
+  host::require_room(rows.count(), width, options);
+  rows.expect(host::work_of(rows.count(), width, options).pairs);
+  // With fewer rows than coefficients they are fetched, and a demanded GPU must then be here.
+  const bool fetched = width > rows.count() && options.prior.family == PriorFamily::normal;
+  return host::fit_rows(rows, state, options, fetched ? host::choose_device(options.compute, {}) : host::kCpu, total);
 }
 
 }  // namespace logis

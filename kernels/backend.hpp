@@ -62,6 +62,8 @@ class Likelihood {
   /// "fused" or "gemm".
   virtual std::string kernel(Arithmetic arithmetic) const = 0;
 
+  virtual std::string device() const = 0;
+
   /// Called on the calling thread during a long sum, with the share of the rows done. It may throw.
   std::function<void(double)> on_progress = [](double) {};
 };

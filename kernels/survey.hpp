@@ -111,8 +111,8 @@ struct Survey {
   OutcomeSums outcome;
 
   void merge(const Survey& later) {
-    columns.resize(later.columns.size());
-    for (size_t j = 0; j < columns.size(); ++j) columns[j].merge(later.columns[j]);
+    if (columns.empty()) columns.resize(later.columns.size());
+    for (size_t j = 0; j < later.columns.size(); ++j) columns[j].merge(later.columns[j]);
     outcome.merge(later.outcome);
   }
 };

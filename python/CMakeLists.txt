@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_build_library(nanobind-static AS_SYSINCLUDE)
-add_library(logis_bindings OBJECT bindings.cpp sampling.cpp)
+add_library(logis_bindings OBJECT bindings.cpp parts.cpp sampling.cpp)
 target_link_libraries(logis_bindings PUBLIC logis_flags nanobind-static)
 
 # Makes a package that can be imported from `folder`. The library is linked in, so the extension stands alone.

@@ -117,12 +117,15 @@ void bind_inputs(nb::module_& m) {
            [](Table& table, const std::string& name, ColumnType type, const HostVector<double>& values) {
              table.columns.push_back({name, type, {values.data(), values.data() + values.size()}});
            })
+      .def("mark_last_as_category", [](Table& table) { table.columns.at(table.columns.size() - 1).is_category = true; })
       .def("add_text", [](Table& table, const std::string& name, const HostVector<std::int32_t>& codes,
                           std::vector<std::string> levels) {
         table.columns.push_back(
             {name, ColumnType::text, {}, {codes.data(), codes.data() + codes.size()}, std::move(levels)});
       });
 
+  m.def("are_distinct_labels",
+        [](const std::string& first, const std::string& second) { return are_distinct_labels(first, second); });
   m.def("to_device", [](const HostVector<double>& values, int device) {
     return to_capsule(make_device_array(device, values.size(), values.data()), values.size(), device);
   });
@@ -220,6 +223,7 @@ NB_MODULE(_core, m) {  // NOLINT: nanobind's macro
   nb::register_exception_translator(translate);
   bind_inputs(m);
   bind_model(m);
+  bind_parts(m);
   bind_sampling(m);
   m.def("version", version);
   m.def("devices", [] {

@@ -52,6 +52,7 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+void bind_parts(nb::module_& m);
 void bind_sampling(nb::module_& m);
 
 }  // namespace logis::python

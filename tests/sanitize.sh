@@ -28,6 +28,8 @@ case $1 in
     cmake --build build-thread -j "$jobs" --target logis_tests logis_cli
     # LLVM's OpenMP tells the sanitizer of its barriers; its own insides, and Arrow's, are not instrumented.
     export TSAN_OPTIONS=ignore_noninstrumented_modules=1
+    OMP_TOOL_LIBRARIES=$(clang++ -print-resource-dir)/../../libarcher.so
+    export OMP_TOOL_LIBRARIES
     build-thread/logis_tests --gtest_brief=1 --gtest_filter='Library.*:CApi.*:Pitfalls.Another*:*/cpu_uncached'
     check_commands build-thread tests/python/test_reading.py -k whole_column
     ;;

@@ -2,9 +2,10 @@ find_package(CLI11 REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Arrow.cmake)
 
 add_library(logis_commands OBJECT
-  arguments.cpp tail.cpp report/data_charts.cpp report/plot.cpp report/report.cpp bench.cpp compare.cpp devices.cpp fit.cpp main.cpp predict.cpp terminal.cpp tables/columnar.cpp
-  tables/csv.cpp tables/csv_layout.cpp tables/libsvm.cpp tables/libsvm_line.cpp tables/pipeline.cpp tables/reader.cpp
-  tables/text_blocks.cpp tables/writer.cpp)
+  arguments.cpp bench.cpp compare.cpp devices.cpp fit.cpp main.cpp predict.cpp tail.cpp terminal.cpp
+  report/data_charts.cpp report/plot.cpp report/report.cpp
+  tables/columnar.cpp tables/csv.cpp tables/csv_layout.cpp tables/joined.cpp tables/libsvm.cpp tables/libsvm_line.cpp
+  tables/pipeline.cpp tables/reader.cpp tables/text_blocks.cpp tables/writer.cpp)
 target_link_libraries(logis_commands PUBLIC logis_flags logis_arrow CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(logis_cli)

@@ -178,7 +178,8 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   };
   const auto own = [&](CLI::App& command) { return Flags(command, "Options", a); };
   const auto add_data = [&](CLI::App& command) {
-    return own(command).text("DATA", "", "A table, or - for standard input", a.data.path);
+    return command.add_option("DATA", a.data.paths, "Files or folders of one table, or - for standard input")
+        ->type_name("");
   };
   const auto add_model = [&](CLI::App& command) {
     own(command)
@@ -209,7 +210,8 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
 
   CLI::App& report = add("report", "Write a page of charts that works offline", run_report, false);
   add_model(report);
-  own(report).text("--data", "DATA", "Add calibration, and the predictive curve or surface", a.data.path);
+  own(report).custom("--data", "DATA", "Add calibration, and the predictive curve or surface",
+                     [&](const std::string& path) { a.data.paths = {path}; });
   own(report).text("-o,--output", "FILE", "The HTML file", a.output.path)->required();
   add_reading(report, a);
   add_machine(report, a);

@@ -168,7 +168,7 @@ ExitStatus run_bench(Arguments& arguments, Terminal& terminal) {
   std::optional<GuardedFile> chart_file;
   if (!arguments.chart.empty()) chart_file.emplace(arguments.chart, std::vector<std::string>());
   Table table;
-  if (arguments.data.path.empty()) {
+  if (arguments.data.paths.empty()) {
     table = generate(arguments.bench_rows, arguments.bench_columns, arguments.fit);
     arguments.columns.target = "y";
   } else {

@@ -22,6 +22,14 @@ struct Arguments : NamedOptions {
   bool quiet = false;
 
   const Compute& compute() const { return fit.compute; }
+
+  /// Every file that the command reads.
+  std::vector<std::string> inputs() const {
+    std::vector<std::string> files = list_files(data.paths);
+    files.insert(files.end(), models.begin(), models.end());
+    files.push_back(points);
+    return files;
+  }
 };
 
 using Command = ExitStatus (*)(Arguments&, Terminal&);

@@ -65,15 +65,22 @@ ExitStatus run_fit(Arguments& arguments, Terminal& terminal) {
   validate(arguments.fit);
   if (arguments.output.path == "-") refuse("-o needs a file's name: a model is not text");
   std::optional<GuardedFile> file;
-  if (!arguments.output.path.empty()) file.emplace(arguments.output.path, std::vector{arguments.data.path});
+  if (!arguments.output.path.empty()) file.emplace(arguments.output.path, arguments.inputs());
 
+  require_memory(1 << 20, "any fit", arguments.compute());
   const Source source(reading_for_fit(arguments));
   std::optional<Model> model;
   std::chrono::duration<double> reading{};
   source.naming_errors([&] {
-    Table table = read_table(source, arguments.columns, arguments.compute(), terminal);
-    reading = std::chrono::steady_clock::now() - start;
-    model = fit(std::move(table), arguments.columns, arguments.fit);
+    try {
+      Table table = read_table(source, arguments.columns, arguments.compute(), terminal);
+      reading = std::chrono::steady_clock::now() - start;
+      model = fit(std::move(table), arguments.columns, arguments.fit);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      terminal.notice(std::string(error.what()) + ", so the rows are streamed");
+      model = fit(stream_parts(source, arguments.compute()), arguments.columns, arguments.fit);
+    }
   });
   if (file) file->write(model->to_bytes());
   if (file) file->commit();

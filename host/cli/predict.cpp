@@ -112,7 +112,7 @@ ExitStatus run_predict(Arguments& arguments, Terminal& terminal) {
   const Model model = Model::load(arguments.models[0]);
   arguments.data.has_model = arguments.data.keep_empty_rows = arguments.data.read_once = true;
   arguments.data.expected = model.columns();
-  arguments.output.inputs = {arguments.models[0], arguments.data.path};
+  arguments.output.inputs = arguments.inputs();
   const Source source(arguments.data);
   source.naming_errors([&] {
     const std::unique_ptr<Reader> reader = source.open();

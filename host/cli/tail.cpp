@@ -14,11 +14,11 @@ ExitStatus run_tail(Arguments& arguments, Terminal& terminal) {
                       .compute = terminal.watch(arguments.compute())};
   options.draws = arguments.fit.draws.value_or(options.draws);
   validate(arguments.predict);
-  arguments.output.inputs = {arguments.models[0], arguments.data.path, arguments.points};
+  arguments.output.inputs = arguments.inputs();
   Writer writer(arguments.output, {{"p_below"}, {"se", nullptr, 3}, {"pareto_k", nullptr, 3}});
 
   const Table training = read_for_model(model, arguments.data, false, arguments.compute(), terminal);
-  arguments.data.path = arguments.points;
+  arguments.data.paths = {arguments.points};
   const Table points = read_for_model(model, arguments.data, true, arguments.compute(), terminal);
   const std::vector<Expectation> results = tail_probabilities(model, training, points, options);
 
@@ -33,7 +33,8 @@ ExitStatus run_tail(Arguments& arguments, Terminal& terminal) {
   writer.commit(terminal);
   const auto blank = std::ranges::count_if(results, [](const Expectation& result) { return std::isnan(result.mean); });
   if (blank > 0)
-    terminal.notice(fmt::format("{} of the points got no value, for a missing number or an unseen level", blank));
+    terminal.notice(fmt::format(
+        "{} of the points got no value, for a cell that is missing, unseen or out of a function's range", blank));
   if (status_of(model, arguments.models[0], terminal) == kUnreliable) return kUnreliable;
   const auto first = std::ranges::find(results, false, &Expectation::reliable);
   if (first == results.end()) return kDone;

@@ -167,7 +167,7 @@ class Ladder {
                       Vector::Constant(count, 1 / static_cast<double>(count)),
                       {}};
     summary_.method = summary_.proposal = "laplace";
-    summary_.device = problem_.backend().name();
+    summary_.device = problem_.likelihood().device();
     summary_.kernel = problem_.likelihood().kernel(kernels::Arithmetic::float64);
     summary_.precision = "double";
     summary_.log_evidence = laplace_.log_evidence;

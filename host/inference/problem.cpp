@@ -2,14 +2,14 @@
 
 namespace logis::host {
 
-Problem::Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device,
+Problem::Problem(RowSource& rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device,
                  int threads)
     : options(options),
       threads(threads),
-      row_count(rows.count),
+      row_count(rows.count()),
       prior(std::move(prior)),
       reach(std::move(reach)),
-      rows_(std::move(rows)),
+      rows_(rows),
       device_(device) {
   start_backend();
 }
@@ -19,18 +19,16 @@ void Problem::start_backend() {
   compute.threads = threads;
   likelihood_.reset();
   backend_ = make_backend(compute, device_);
-  likelihood_ = backend_->likelihood(rows_);
+  likelihood_ = rows_.likelihood(*backend_, 1);
 }
 
-std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const {
-  return backend_->likelihood(rows_.slice(0, kernels::divide_up(row_count, step), step));
-}
+std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { return rows_.likelihood(*backend_, step); }
 
 void Problem::expect(double pairs, double calls) {
   const auto width = static_cast<double>(size());
   const Work work{pairs, width, 8 * width * static_cast<double>(row_count), calls};
   threads = std::max(threads, trim_threads(options.compute, work).threads);
-  if (device_ != kCpu) return;
+  if (device_ != kCpu || !rows_.is_at_hand()) return;
   device_ = choose_device(options.compute, work);
   start_backend();
 }

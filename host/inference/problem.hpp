@@ -3,7 +3,7 @@
 
 #include "host/machine.hpp"
 #include "host/model/prior.hpp"
-#include "logis/model.hpp"
+#include "host/model/row_source.hpp"
 
 namespace logis::host {
 
@@ -33,7 +33,7 @@ struct Gaussian {
 class Problem {
  public:
   /// `rows` are standardised, and `reach` bounds each column.
-  Problem(kernels::Rows rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device, int threads);
+  Problem(RowSource& rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device, int threads);
 
   Index size() const { return prior.size(); }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
@@ -65,7 +65,7 @@ class Problem {
  private:
   void start_backend();
 
-  kernels::Rows rows_;
+  RowSource& rows_;
   int device_;
   std::unique_ptr<kernels::Backend> backend_;
   std::unique_ptr<kernels::Likelihood> likelihood_;

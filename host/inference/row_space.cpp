@@ -4,28 +4,20 @@
 
 namespace logis::host {
 
-RowSpace::RowSpace(kernels::Backend& backend, const kernels::Rows& rows, IndependentPrior prior)
-    : prior_(std::move(prior)), observations_(rows.count) {
-  const Index count = to_index(rows.count);
-  Matrix transposed(prior_.size(), count);
-  backend.fetch(rows, transposed.data(), observations_.data());
-  for (Index r = 0; r < count; ++r) observations_[to_size(r)].offset += transposed.col(r).dot(prior_.location);
+RowSpace::RowSpace(FetchedRows rows, IndependentPrior prior)
+    : prior_(std::move(prior)), small_{rows.observations.size(), {}, std::move(rows.observations)} {
+  const Index count = to_index(small_.width);
+  Eigen::Map<Matrix> transposed(rows.features.data(), prior_.size(), count);
+  for (Index r = 0; r < count; ++r) small_.observations[to_size(r)].offset += transposed.col(r).dot(prior_.location);
   transposed.array().colwise() *= prior_.scale.array();
   const Eigen::HouseholderQR<Eigen::Ref<Matrix>> qr(transposed);
   basis_ = qr.householderQ() * Matrix::Identity(prior_.size(), count);
-  design_ = qr.matrixQR().topRows(count).triangularView<Eigen::Upper>().transpose();
+  const Matrix triangle = qr.matrixQR().topRows(count).triangularView<Eigen::Upper>();
+  small_.features = to_std(span_of(triangle));
 }
 
-kernels::Rows RowSpace::rows() const {
-  const auto field = [](const double& first) {
-    return kernels::ColumnBlock{&first, kernels::Element::float64, sizeof(kernels::Observation) / sizeof(double)};
-  };
-  const kernels::Observation& first = observations_.front();
-  kernels::Rows small{
-      .count = observations_.size(),
-      .outcome = {field(first.successes), field(first.trials), field(first.weight), field(first.offset)}};
-  small.add({design_.data(), kernels::Element::float64, 1, design_.rows(), small.count});
-  return small;
+Vector RowSpace::reach() const {
+  return Matrix::Map(small_.features.data(), basis_.cols(), basis_.cols()).cwiseAbs().rowwise().maxCoeff();
 }
 
 void RowSpace::expand(Problem& problem, Sample& sample) const {

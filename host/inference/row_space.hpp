@@ -9,11 +9,12 @@ namespace logis::host {
 
 class RowSpace {
  public:
-  RowSpace(kernels::Backend& backend, const kernels::Rows& rows, IndependentPrior prior);
+  /// Takes all the standardised rows.
+  RowSpace(FetchedRows rows, IndependentPrior prior);
 
   /// Its prior is standard normal. It borrows from this object.
-  kernels::Rows rows() const;
-  Vector reach() const { return design_.cwiseAbs().colwise().maxCoeff(); }
+  kernels::Rows rows() const { return small_.view(); }
+  Vector reach() const;
 
   /// Turns draws of the small problem into draws of all the coefficients.
   void expand(Problem& problem, Sample& sample) const;
@@ -23,9 +24,8 @@ class RowSpace {
 
  private:
   IndependentPrior prior_;
-  Matrix basis_;   ///< Coefficients x rows, orthonormal.
-  Matrix design_;  ///< Rows x rows.
-  std::vector<kernels::Observation> observations_;
+  Matrix basis_;       ///< Coefficients x rows, orthonormal.
+  FetchedRows small_;  ///< As wide as it is long.
 };
 
 }  // namespace logis::host

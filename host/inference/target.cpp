@@ -130,7 +130,7 @@ bool Target::passes_audit(const Matrix& u, const Matrix& log_likelihood, const M
     throw Error(
         ErrorKind::machine,
         fmt::format("a self-check failed on {}: two routes give {} and {} for one log-likelihood; try --device cpu",
-                    problem_.backend().name(), centre, likelihood_.value));
+                    problem_.likelihood().device(), centre, likelihood_.value));
   }
 
   // Beyond 16 bits, a draw with no weight to speak of may err in proportion to its distance from having any.
@@ -180,7 +180,7 @@ Batch Target::deviations(const Batch& draws) const {
 
 void Target::describe(Summary& summary) const {
   const Arithmetic used = arithmetic_.value_or(Arithmetic::float64);
-  summary.device = problem_.backend().name();
+  summary.device = problem_.likelihood().device();
   summary.kernel = problem_.likelihood().kernel(used);
   summary.precision = used == Arithmetic::mixed ? "mixed" : used == Arithmetic::float32 ? "single" : "double";
   summary.audit_error = audit_error_;

@@ -216,12 +216,18 @@ DateReadings parse_date(std::string_view text) {
 
 std::string spell(double value, ColumnType type) {
   if (type == ColumnType::boolean) return value != 0 ? "true" : "false";
-  if (type == ColumnType::number || value != std::floor(value) || std::fabs(value) > 1e6) {
-    return fmt::format("{}", value + 0.0);
-  }
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(static_cast<int>(value)))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()));
+  if (type == ColumnType::number || !(std::fabs(value) < 1e6)) return fmt::format("{}", value + 0.0);
+  const std::chrono::sys_time<std::chrono::milliseconds> moment(
+      std::chrono::milliseconds(std::llround(value * 86400e3)));
+  const auto day = std::chrono::floor<std::chrono::days>(moment);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss time(moment - day);
+  std::string text = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                                 static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  if (moment != day)
+    text += fmt::format(" {:02}:{:02}:{:02}", time.hours().count(), time.minutes().count(), time.seconds().count());
+  if (time.subseconds().count() != 0) text += fmt::format(".{:03}", time.subseconds().count());
+  return text;
 }
 
 std::string folded(std::string_view text) {

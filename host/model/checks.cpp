@@ -41,13 +41,6 @@ void validate(const FitOptions& options) {
 
 namespace host {
 
-std::uint64_t fingerprint(const kernels::OutcomeSums& outcome, RowNumbers numbers) {
-  std::uint64_t hash = outcome.fingerprint;
-  // Rows dropped after the last one kept leave the same rows.
-  for (size_t r = 0; r < numbers.kept.size(); ++r) hash += (numbers.kept[r] - r) * (r + 1) * 0x9e3779b97f4a7c15;
-  return hash;
-}
-
 void require_sound_rows(const kernels::Survey& survey, kernels::Backend& backend, const kernels::Rows& rows,
                         const Encoding& encoding, RowNumbers numbers) {
   const Outcome& names = encoding.outcome;
@@ -64,7 +57,6 @@ void require_sound_rows(const kernels::Survey& survey, kernels::Backend& backend
     require(std::fabs(row.offset) < 1e30, names.offset, row.offset, "a finite offset");
     require(false, names.weights, row.weight, "a weight from 0 to 9e15");
   }
-  if (!(survey.outcome.trials > 0)) refuse("there are no rows to fit: every weight or number of trials is zero");
 
   for (size_t j = 0; j < survey.columns.size(); ++j) {
     const kernels::ColumnSums& column = survey.columns[j];

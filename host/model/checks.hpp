@@ -6,9 +6,6 @@
 
 namespace logis::host {
 
-/// Of the outcomes, and of which rows were used.
-std::uint64_t fingerprint(const kernels::OutcomeSums& outcome, RowNumbers numbers);
-
 /// Throws, naming the row and the column, if the survey met a cell that cannot be fitted.
 void require_sound_rows(const kernels::Survey& survey, kernels::Backend& backend, const kernels::Rows& rows,
                         const Encoding& encoding, RowNumbers numbers);

@@ -28,9 +28,7 @@ Design::Design(const Table& table, const Encoding& encoding, Unscorable unscorab
       unscorable_(unscorable),
       row_numbers_(numbers),
       index_(names_of(table)),
-      values_(encoding.variables.size()) {
-  for (size_t v = 0; v < values_.size(); ++v) read(encoding.variables[v], values_[v]);
-}
+      values_(encoding.variables.size()) {}
 
 std::span<const double> Design::numbers(const std::string& name, ColumnType type, DateOrder usual_order) {
   const Column& cells = column(name);
@@ -38,7 +36,7 @@ std::span<const double> Design::numbers(const std::string& name, ColumnType type
   if (cells.type == ColumnType::text) {
     Spelling given = table_.spelling;
     if (given.date_order == DateOrder::unknown) given.date_order = usual_order;
-    const Spelling spelling = require_reading(profile(cells, given, table_.first_row), name, type, given);
+    const Spelling spelling = require_reading(profile(cells, given, table_.first_row), name, type);
     values = owned_numbers_.emplace_back(read_text(cells, {type, spelling}));
   }
   if (type == ColumnType::date && cells.type == ColumnType::number) {
@@ -53,6 +51,12 @@ std::span<const double> Design::numbers(const std::string& name, ColumnType type
   }
   if (!all_finite(values)) require_finite(values, name, row_numbers_);
   return values;
+}
+
+const Design::Values& Design::values_of(size_t variable) {
+  std::optional<Values>& values = values_[variable];
+  if (!values) read(encoding_.variables[variable], values.emplace());
+  return *values;
 }
 
 void Design::read(const Variable& variable, Values& values) {
@@ -91,7 +95,7 @@ void Design::mark_unscorable(size_t row, RowNotice& notice) {
 Inputs Design::inputs(const Basis& basis) {
   Inputs all;
   for (const Input& input : basis.inputs) {
-    const std::span<const double> source = values_[input.variable].numbers;
+    const std::span<const double> source = values_of(input.variable).numbers;
     const auto [entry, is_new] = transformed_.try_emplace({input.variable, input.transforms}, source);
     if (is_new && !input.transforms.empty()) {
       std::vector<double>& values = owned_numbers_.emplace_back(source.begin(), source.end());
@@ -118,7 +122,7 @@ std::vector<ColumnBlock> Design::columns_of(const Factor& factor) {
     }
     return columns;
   }
-  const Values& values = values_[basis.inputs[0].variable];
+  const Values& values = values_of(basis.inputs[0].variable);
   const auto width = static_cast<size_t>(encoding_.width(factor));
   std::vector<std::uint8_t>& flags = owned_flags_.emplace_back(width * table_.rows);
   for (size_t r = 0; r < table_.rows; ++r) {

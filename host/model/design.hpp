@@ -18,7 +18,7 @@ class Design {
     refuse,
   };
 
-  /// Reads the variables. Borrows the table and the encoding.
+  /// Borrows the table and the encoding.
   Design(const Table& table, const Encoding& encoding, Unscorable unscorable, RowNumbers numbers);
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
@@ -60,6 +60,7 @@ class Design {
   };
 
   const Column& column(const std::string& name) const { return require_read(table_.columns[index_(name)]); }
+  const Values& values_of(size_t variable);
   void read(const Variable& variable, Values& values);
   void mark_unscorable(size_t row, RowNotice& notice);
   std::vector<kernels::ColumnBlock> columns_of(const Factor& factor);
@@ -70,7 +71,7 @@ class Design {
   Unscorable unscorable_;
   RowNumbers row_numbers_;
   ColumnIndex index_;
-  std::vector<Values> values_;
+  std::vector<std::optional<Values>> values_;
   std::map<std::pair<size_t, std::vector<Transform>>, std::span<const double>> transformed_;
   std::deque<std::vector<double>> owned_numbers_;
   std::deque<std::vector<std::uint8_t>> owned_flags_;

@@ -4,230 +4,176 @@
 
 #include "host/messages.hpp"
 #include "host/model/design.hpp"
-#include "host/model/levels.hpp"
-#include "host/model/outcome.hpp"
 #include "host/model/terms.hpp"
-#include "kernels/parallel.hpp"
-#include "logis/devices.hpp"
-#include "logis/fit.hpp"
 
 namespace logis::host {
 namespace {
 
 constexpr size_t kMostLevelsUnquestioned = 50;
+constexpr size_t kRowsForMaps = 65536;
 
-bool is_named_like_id(const std::string& name) {
+bool is_named_like_id(const Candidate& candidate) {
+  const std::string& name = candidate.variable.column;
   const std::string lower = lower_case(name);
-  return lower == "id" || lower.ends_with("_id") || name.ends_with("Id");
+  return !candidate.named && (lower == "id" || lower.ends_with("_id") || name.ends_with("Id"));
 }
 
 class Learner {
  public:
-  Learner(Table& table, const TableOptions& options, const FitOptions& fit)
-      : table_(table),
+  Learner(const TablePasses& passes, const TableOptions& options)
+      : passes_(passes),
         options_(options),
-        fit_(fit),
-        threads_(table.rows > 10'000 ? thread_count(fit.compute.threads) : 1),
-        index_(names_of(table)),
-        roles_(assign_roles(options, names_of(table))),
-        candidates_(list_candidates(roles_)) {}
+        roles_(assign_roles(options, passes.names)),
+        candidates_(list_candidates(roles_)),
+        impute_(options.missing == Missing::indicator) {}
 
-  Learnt learn() && {
-    if (table_.rows == 0) refuse("there are no rows to fit");
+  Learnt learn(bool intercept) && {
     if (!roles_.row_names.empty()) notices().emplace_back("the unnamed column of row names is left out");
-    read_outcome();
-    kernels::parallel_for(threads_, candidates_.size(), [&](size_t c) { classify(candidates_[c]); });
-    // A column may be two candidates, as in x + factor(x), so its cells change only once both have seen them.
-    for (const Candidate& candidate : candidates_) to_numbers(candidate);
-    drop_rows();
-    const std::vector<double> frequencies = row_frequencies();
-    std::vector<std::vector<std::string>> said(candidates_.size());
-    kernels::parallel_for(threads_, candidates_.size(),
-                          [&](size_t c) { measure(candidates_[c], frequencies, said[c]); });
+    read_types();
+    const CensusRequest request = census_request();
+    Census census = passes_.census(filter_, request);
+    report_dropped(census);
+    std::vector<std::string> said;
+    for (size_t c = 0; c < candidates_.size(); ++c) {
+      if (request.columns[c].second != CensusRequest::nothing)
+        settle(candidates_[c], std::move(census.measures[c]), census.rows, said);
+    }
     report_left_out();
-    for (const std::vector<std::string>& some : said) notices().insert(notices().end(), some.begin(), some.end());
+    notices().insert(notices().end(), said.begin(), said.end());
 
-    Encoding& encoding = learnt_.encoding;
-    encoding = build_terms(roles_, candidates_, fit_.intercept && roles_.formula.intercept,
-                           options_.missing == Missing::indicator);
-    require_memory(static_cast<double>(table_.rows) * Design::bytes_per_row(encoding),
-                   fmt::format("encoding {} rows as {} coefficients", table_.rows, encoding.coefficient_count()),
-                   fit_.compute);
-    if (std::ranges::none_of(encoding.bases, is_map, &Basis::kind)) return std::move(learnt_);
-    Design design(table_, encoding, Design::Unscorable::refuse, {0, learnt_.kept});
+    Encoding& encoding = learnt_.encoding =
+        build_terms(roles_, candidates_, intercept && roles_.formula.intercept, impute_);
+    Table sample{census.sample_rows.size()};
+    for (size_t k = 0; k < request.sampled.size(); ++k) {
+      // As dates, which are numbers that need no further check.
+      sample.columns.push_back({request.sampled[k], ColumnType::date, std::move(census.sample[k])});
+    }
+    Design design(sample, encoding, Design::Unscorable::refuse, {0, census.sample_rows});
     for (Basis& basis : encoding.bases) {
-      if (is_map(basis.kind)) learn_map(basis, design.inputs(basis), frequencies);
+      if (!is_map(basis.kind)) continue;
+      if (sample.rows == 0) refuse("too few rows are left to learn {}", quote(basis.label));
+      learn_map(basis, design.inputs(basis), census.sample_frequencies);
     }
     return std::move(learnt_);
   }
 
  private:
   std::vector<std::string>& notices() { return learnt_.notices; }
-  Column& column(const std::string& name) {
-    Column& found = table_.columns[index_(name)];
-    require_read(found);
-    return found;
-  }
 
-  void read_outcome() {
+  void read_types() {
     Outcome& outcome = roles_.outcome;
-    if (outcome.trials.empty()) {
-      choose_labels(outcome, labels_of(column(outcome.column), table_.spelling, 0), options_.positive);
-    } else if (options_.positive) {
+    if (!outcome.trials.empty() && options_.positive)
       refuse("--positive cannot be combined with --trials, where the outcome counts successes");
+    ProfileRequest request{outcome.trials.empty() ? outcome.column : ""};
+    for (const Candidate& candidate : candidates_) {
+      request.columns.push_back(candidate.variable.column);
+      request.count_whole_numbers.push_back(is_named_like_id(candidate));
     }
     for (const std::string& name :
          {outcome.trials.empty() ? "" : outcome.column, outcome.trials, outcome.weights, outcome.offset}) {
-      if (name.empty()) continue;
-      const Profile cells = profile(column(name), table_.spelling, 0);
-      convert(column(name), {ColumnType::number, require_reading(cells, name, ColumnType::number, table_.spelling)});
-      required_.push_back(name);
+      if (!name.empty()) request.columns.push_back(name);
     }
+    request.count_whole_numbers.resize(request.columns.size());
+
+    const TableProfile found = passes_.profile(request);
+    rows_ = found.rows;
+    if (rows_ == 0) refuse("there are no rows to fit");
+    if (outcome.trials.empty()) choose_labels(outcome, found.labels, options_.positive);
+    filter_ = {outcome, options_.missing == Missing::error, {}, {outcome.column}};
+    for (size_t k = candidates_.size(); k < request.columns.size(); ++k) {
+      const std::string& name = request.columns[k];
+      convert(name, {ColumnType::number, require_reading(found.columns[k], name, ColumnType::number)}, true);
+    }
+    for (size_t c = 0; c < candidates_.size(); ++c) classify(candidates_[c], found.columns[c]);
   }
 
-  void classify(Candidate& candidate) {
+  void convert(const std::string& name, const Reading& reading, bool required) {
+    filter_.conversions.emplace_back(name, reading);
+    if (required && std::ranges::count(filter_.required, name) == 0) filter_.required.push_back(name);
+  }
+
+  void classify(Candidate& candidate, const Profile& found) {
     Variable& variable = candidate.variable;
-    const Column& cells = column(variable.column);
-    const bool suspect = !candidate.named && is_named_like_id(variable.column);
-    const Profile found = profile(cells, table_.spelling, 0, suspect);
-    Reading reading{ColumnType::text};
-    if (variable.type != ColumnType::text) reading = infer_reading(found, variable.column, table_.spelling);
+    const Reading reading = variable.type == ColumnType::text || found.is_category
+                                ? Reading{ColumnType::text}
+                                : infer_reading(found, variable.column);
     variable.type = reading.type;
     variable.date_order = reading.spelling.date_order;
-    candidate.spelling = reading.spelling;
-    candidate.has_missing = found.filled < table_.rows;
-    if (candidate.named) return;
+    candidate.has_missing = found.filled < rows_;
 
     const bool is_text = reading.type == ColumnType::text;
-
-    const bool missing_tells =
-        found.filled > 0 && candidate.has_missing && (is_text || options_.missing == Missing::indicator);
-    if (!found.varies && !missing_tells) {
+    const bool missing_tells = found.filled > 0 && candidate.has_missing && (is_text || impute_);
+    if (!candidate.named && !found.varies && !missing_tells) {
       candidate.left_out = Candidate::constant;
-    } else if (is_text && found.distinct > kMostLevelsUnquestioned && 2 * found.distinct > found.filled) {
+    } else if (!candidate.named && is_text && found.distinct > kMostLevelsUnquestioned &&
+               2 * found.distinct > found.filled) {
       candidate.left_out = Candidate::identifier;
       if (2 * found.as_point_numbers.count < found.filled) candidate.stray_text = found.as_point_numbers.text;
-    } else if (suspect && reading.type == ColumnType::number && found.distinct == found.filled) {
+    } else if (is_named_like_id(candidate) && reading.type == ColumnType::number && found.distinct == found.filled) {
       candidate.left_out = Candidate::identifier;
+    } else if (!is_text) {
+      convert(variable.column, reading, candidate.has_missing && !impute_);
     }
   }
 
-  void to_numbers(const Candidate& candidate) {
-    const Variable& variable = candidate.variable;
-    if (candidate.left_out != Candidate::no || variable.type == ColumnType::text) return;
-    convert(column(variable.column), {variable.type, candidate.spelling});
-    if (candidate.has_missing && options_.missing != Missing::indicator) required_.push_back(variable.column);
-  }
-
-  static void convert(Column& cells, const Reading& reading) {
-    if (cells.type == ColumnType::text) cells = {cells.name, reading.type, read_text(cells, reading)};
-  }
-
-  void drop_rows() {
-    std::vector<bool> drop(table_.rows);
-    std::vector<std::string> culprits;
-    const auto mark = [&](const std::string& name, std::span<const double> values, bool zero) {
-      size_t count = 0;
-      for (size_t r = 0; r < values.size(); ++r) {
-        if (zero ? values[r] != 0 : !std::isnan(values[r])) continue;
-        if (!zero && options_.missing == Missing::error)
-          refuse("column {} is missing in row {}, and --missing is error", quote(name), r + 1);
-        drop[r] = true;
-        ++count;
+  CensusRequest census_request() const {
+    CensusRequest request{.sample_step = rows_ / kRowsForMaps | 1U};
+    std::set<std::string> mapped;
+    for (const Formula::Atom& atom : roles_.formula.atoms) {
+      for (const Formula::Argument& argument : atom.arguments) {
+        if (is_map(atom.kind)) mapped.insert(argument.column);
       }
-      if (count == 0) return;
-      notices().push_back(
-          fmt::format("{} left out: {} is {}", count_of(count, "row"), printable(name), zero ? "zero" : "missing"));
-      if (!zero) culprits.push_back(fmt::format("{} in {}", quote(name), count));
-    };
-    const Outcome& outcome = roles_.outcome;
-    if (outcome.trials.empty())
-      mark(outcome.column, code_outcome(column(outcome.column), outcome, table_.spelling), false);
-    std::set<std::string> seen;
-    for (const std::string& name : required_) {
-      if (seen.insert(name).second) mark(name, column(name).numbers, false);
     }
-    const auto lost = static_cast<size_t>(std::count(drop.begin(), drop.end(), true));
-    if (2 * lost > table_.rows) {
-      std::string list;
-      for (size_t i = 0; i < std::min<size_t>(culprits.size(), 20); ++i) list += (i == 0 ? "" : ", ") + culprits[i];
+    for (const Candidate& candidate : candidates_) {
+      const std::string& name = candidate.variable.column;
+      CensusRequest::What what = impute_ ? CensusRequest::variety_and_mean : CensusRequest::variety;
+      if (candidate.variable.type == ColumnType::text) what = CensusRequest::levels;
+      if (candidate.left_out != Candidate::no) what = CensusRequest::nothing;
+      request.columns.emplace_back(name, what);
+      if (what >= CensusRequest::variety && mapped.contains(name)) request.sampled.push_back(name);
+    }
+    return request;
+  }
+
+  void report_dropped(const Census& census) {
+    const Dropped& dropped = census.dropped;
+    Outcome& outcome = roles_.outcome;
+    const auto report = [&](size_t count, const std::string& name, std::string_view state) {
+      if (count > 0)
+        notices().push_back(fmt::format("{} left out: {} is {}", count_of(count, "row"), printable(name), state));
+    };
+    std::string culprits;
+    for (size_t k = 0; k < filter_.required.size(); ++k) {
+      report(dropped.missing[k], filter_.required[k], "missing");
+      if (dropped.missing[k] > 0 && culprits.size() < 600)
+        culprits +=
+            fmt::format("{}{} in {}", culprits.empty() ? "" : ", ", quote(filter_.required[k]), dropped.missing[k]);
+    }
+    report(dropped.zero[0], outcome.trials, "zero");
+    report(dropped.zero[1], outcome.weights, "zero");
+    if (2 * dropped.with_missing > rows_) {
       refuse(
           "{} of {} rows have a missing cell ({}); --drop the worst columns, or keep the rows with --missing indicator",
-          lost, table_.rows, list);
+          dropped.with_missing, rows_, culprits);
     }
-    for (const std::string& name : {outcome.trials, outcome.weights}) {
-      if (name.empty()) continue;
-      const std::vector<double>& values = column(name).numbers;
-      const auto bad = std::ranges::find_if(values, [](double value) { return value < 0 || std::isinf(value); });
-      if (bad != values.end())
-        refuse("column {} is {} in row {}, but it must be a count", quote(name), *bad, bad - values.begin() + 1);
-      mark(name, values, true);
-    }
-    const std::span<const double> trials =
-        outcome.trials.empty() ? std::span<const double>() : column(outcome.trials).numbers;
-    for (size_t r = 0; r < trials.size(); ++r) {
-      if (trials[r] == 0 && column(outcome.column).numbers[r] > 0) refuse("row {} has successes but no trials", r + 1);
-    }
-    keep_rows(drop);
-  }
-
-  void keep_rows(const std::vector<bool>& drop) {
-    learnt_.rows_dropped = static_cast<size_t>(std::count(drop.begin(), drop.end(), true));
-    if (learnt_.rows_dropped == table_.rows)
-      refuse("there are no rows to fit: every weight or number of trials is zero");
-    if (learnt_.rows_dropped == 0) return;
-    std::vector<size_t>& kept = learnt_.kept;
-    for (size_t r = 0; r < table_.rows; ++r) {
-      if (!drop[r]) kept.push_back(r);
-    }
-    const auto compact = [&](auto& cells) {
-      if (cells.empty()) return;
-      for (size_t r = 0; r < kept.size(); ++r) cells[r] = cells[kept[r]];
-      cells.resize(kept.size());
-    };
-    kernels::parallel_for(threads_, table_.columns.size(), [&](size_t j) {
-      compact(table_.columns[j].numbers);
-      compact(table_.columns[j].codes);
-    });
-    table_.rows = kept.size();
+    if (census.rows == 0) refuse("there are no rows to fit: every weight or number of trials is zero");
+    learnt_.rows_dropped = dropped.total;
     // Dropping rows may have taken a class with it.
-    Outcome& outcome = roles_.outcome;
-    if (outcome.trials.empty() && !options_.positive)
-      choose_labels(outcome, labels_of(column(outcome.column), table_.spelling, 0), {});
+    if (outcome.trials.empty() && !options_.positive && census.labels.distinct.size() < 2)
+      choose_labels(outcome, census.labels, {});
   }
 
-  std::vector<double> row_frequencies() {
-    std::vector<double> frequencies(table_.rows, 1);
-    for (const std::string& name : {roles_.outcome.trials, roles_.outcome.weights}) {
-      if (!name.empty())
-        std::ranges::transform(frequencies, column(name).numbers, frequencies.begin(), std::multiplies());
-    }
-    return frequencies;
-  }
-
-  /// Learns a variable's levels or mean from the rows that are left.
-  void measure(Candidate& candidate, std::span<const double> frequencies, std::vector<std::string>& said) {
+  /// Takes a variable's levels or mean from the rows that are left.
+  void settle(Candidate& candidate, Measure measure, size_t rows, std::vector<std::string>& said) const {
     Variable& variable = candidate.variable;
-    if (candidate.left_out != Candidate::no) return;
-    const Column& cells = column(variable.column);
     if (variable.type == ColumnType::text) {
-      choose_levels(variable, count_levels(cells, frequencies), options_, said);
+      choose_levels(variable, std::move(measure.counts), options_, said);
       if (variable.levels.size() == 1) candidate.left_out = Candidate::constant;
       return;
     }
-    const Profile found = learnt_.rows_dropped > 0 ? profile(cells, {}, 0) : Profile{};
-    if (learnt_.rows_dropped > 0) {
-      candidate.has_missing = found.filled < table_.rows;
-      if (!candidate.named && !found.varies && !candidate.has_missing) candidate.left_out = Candidate::constant;
-    }
-    if (options_.missing != Missing::indicator) return;
-    require_finite(cells.numbers, variable.column, {0, learnt_.kept});
-    double total = 0;
-    for (size_t r = 0; r < table_.rows; ++r) {
-      if (std::isnan(cells.numbers[r])) continue;
-      total += frequencies[r];
-      variable.mean += (cells.numbers[r] - variable.mean) * (frequencies[r] / total);
-    }
+    variable.mean = measure.mean;
+    candidate.has_missing = measure.cells.filled < rows;
+    if (!candidate.named && !measure.cells.varies && !candidate.has_missing) candidate.left_out = Candidate::constant;
   }
 
   void report_left_out() {
@@ -251,22 +197,20 @@ class Learner {
     }
   }
 
-  Table& table_;
+  const TablePasses& passes_;
   const TableOptions& options_;
-  const FitOptions& fit_;
-  int threads_;
-  ColumnIndex index_;
   Roles roles_;
   std::vector<Candidate> candidates_;
-  std::vector<std::string> required_;  ///< A row is dropped if one of these is missing.
+  bool impute_;
+  size_t rows_ = 0;  ///< Before any is dropped.
+  RowFilter filter_;
   Learnt learnt_;
 };
 
 }  // namespace
 
-Learnt learn_encoding(Table& table, const TableOptions& options, const FitOptions& fit) {
-  require_shape(table);
-  return Learner(table, options, fit).learn();
+Learnt learn_encoding(const TablePasses& passes, const TableOptions& options, bool intercept) {
+  return Learner(passes, options).learn(intercept);
 }
 
 }  // namespace logis::host

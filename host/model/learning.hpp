@@ -1,19 +1,24 @@
-// From a table and the options to an encoding, and the rows to fit.
+// From the options, and two passes over a table, to an encoding.
 #pragma once
 
-#include "host/model/encoding.hpp"
+#include "host/model/census.hpp"
 #include "logis/options.hpp"
 
 namespace logis::host {
 
+/// The passes, wherever the table is.
+struct TablePasses {
+  std::vector<std::string> names;
+  std::function<TableProfile(const ProfileRequest&)> profile;
+  std::function<Census(const RowFilter&, const CensusRequest&)> census;
+};
+
 struct Learnt {
   Encoding encoding;
   size_t rows_dropped = 0;
-  std::vector<size_t> kept;  ///< The original index of each row left, if any was dropped.
   std::vector<std::string> notices;
 };
 
-/// Turns the text of numeric variables into numbers, and removes the rows that cannot be used, in place.
-Learnt learn_encoding(Table& table, const TableOptions& options, const FitOptions& fit);
+Learnt learn_encoding(const TablePasses& passes, const TableOptions& options, bool intercept);
 
 }  // namespace logis::host

@@ -34,37 +34,45 @@ bool is_more_positive(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-std::vector<Label> labels_of(const Column& column, const Spelling& spelling, size_t first_row) {
-  std::vector<Label> labels;
-  if (column.type != ColumnType::text) {
-    std::vector<double> seen;
-    for (size_t r = 0; r < column.numbers.size() && labels.size() < kLabelsToShow; ++r) {
-      const double value = column.numbers[r];
-      if (seen.size() >= 2 && (static_cast<int>(value == seen[0]) | static_cast<int>(value == seen[1])) != 0) continue;
-      if (std::isnan(value) || std::ranges::find(seen, value) != seen.end()) continue;
-      seen.push_back(value);
-      labels.push_back({spell(value, column.type), first_row + r + 1});
-    }
-    return labels;
+void LabelSet::add(const Label& label) {
+  const auto same =
+      std::ranges::find_if(distinct, [&](const Label& known) { return key_of(known.text) == key_of(label.text); });
+  mixed_case |= same != distinct.end() && same->text != label.text;
+  if (same == distinct.end() && distinct.size() < kLabelsToShow) distinct.push_back(label);
+}
+
+void LabelSet::merge(const LabelSet& later) {
+  for (const Label& label : later.distinct) add(label);
+  mixed_case |= later.mixed_case;
+}
+
+LabelSet labels_of(const Column& column, const Spelling& spelling, size_t first_row) {
+  LabelSet labels;
+  std::vector<double> seen_numbers;
+  for (size_t r = 0; r < column.numbers.size() && labels.distinct.size() < kLabelsToShow; ++r) {
+    const double value = column.numbers[r];
+    // Counted, since a search would mispredict on every other row.
+    if (std::ranges::count(seen_numbers, value) > 0 || std::isnan(value)) continue;
+    seen_numbers.push_back(value);
+    labels.add({spell(value, column.type), first_row + r + 1});
   }
   std::vector<bool> seen(column.levels.size());
-  bool mixed_case = false;
-  for (size_t r = 0; r < column.codes.size() && labels.size() < kLabelsToShow; ++r) {
+  for (size_t r = 0; r < column.codes.size() && labels.distinct.size() < kLabelsToShow; ++r) {
     const auto code = static_cast<size_t>(column.codes[r]);
     if (column.codes[r] < 0 || seen[code]) continue;
     seen[code] = true;
     const std::string key = key_of(column.levels[code], spelling.decimal);
-    const std::string text(parse_cell(column.levels[code], spelling.decimal) ? key : trim(column.levels[code]));
-    const auto same = std::ranges::find_if(labels, [&](const Label& label) { return key_of(label.text) == key; });
-    mixed_case |= same != labels.end() && same->text != text;
-    if (same == labels.end() && !key.empty()) labels.push_back({text, first_row + r + 1});
+    if (!key.empty())
+      labels.add({std::string(parse_cell(column.levels[code], spelling.decimal) ? key : trim(column.levels[code])),
+                  first_row + r + 1});
   }
-  // Otherwise the order of the rows would decide the spelling, and with it which label is last.
-  for (Label& label : labels) label.text = mixed_case ? folded(label.text) : label.text;
   return labels;
 }
 
-void choose_labels(Outcome& outcome, const std::vector<Label>& labels, const std::optional<std::string>& positive) {
+void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<std::string>& positive) {
+  std::vector<Label> labels = found.distinct;
+  // Otherwise the order of the rows would decide the spelling, and with it which label is last.
+  for (Label& label : labels) label.text = found.mixed_case ? folded(label.text) : label.text;
   const std::string name = quote(outcome.column);
   if (labels.empty()) refuse("the outcome {} is missing in every row", name);
   for (const Label& label : labels) {
@@ -79,8 +87,8 @@ void choose_labels(Outcome& outcome, const std::vector<Label>& labels, const std
         quote(labels[2].text), labels[2].first_row, labels.size() > 3 ? " and more" : "");
   }
   if (labels.size() == 1 && !positive) {
-    refuse("the outcome {} has only one value, {}; to fit it anyway, name the positive label with --positive", name,
-           quote(labels[0].text));
+    refuse("the outcome {} has only one value, {}{}; to fit it anyway, name the positive label with --positive", name,
+           quote(labels[0].text), found.mixed_case ? ", since labels match in any letter case" : "");
   }
   std::string first = labels[0].text;
   std::string second = labels.size() == 2 ? labels[1].text : "";
@@ -130,3 +138,9 @@ std::vector<double> code_outcome(const Column& column, const Outcome& outcome, c
 }
 
 }  // namespace logis::host
+
+bool logis::are_distinct_labels(std::string_view first, std::string_view second) {
+  const std::string a = host::loose_key(first);
+  const std::string b = host::loose_key(second);
+  return !a.empty() && !b.empty() && a != b;
+}

@@ -10,11 +10,18 @@ struct Label {
   size_t first_row;
 };
 
-/// The distinct labels; it stops after a few, since three are already too many.
-std::vector<Label> labels_of(const Column& column, const Spelling& spelling, size_t first_row);
+struct LabelSet {
+  std::vector<Label> distinct{};  ///< It stops after a few, since three are already too many.
+  bool mixed_case = false;
+
+  void add(const Label& label);
+  void merge(const LabelSet& later);
+};
+
+LabelSet labels_of(const Column& column, const Spelling& spelling, size_t first_row);
 
 /// Sets the outcome's positive and negative labels, or throws.
-void choose_labels(Outcome& outcome, const std::vector<Label>& labels, const std::optional<std::string>& positive);
+void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<std::string>& positive);
 
 /// 1, 0, or NaN for a missing cell or another label.
 std::vector<double> code_outcome(const Column& column, const Outcome& outcome, const Spelling& spelling);

@@ -11,21 +11,31 @@ namespace logis::host {
 namespace {
 
 constexpr double kStrayShare = 0.05;
+constexpr size_t kHashesKept = 4096;  // which estimates a count of distinct values to 1.6%
 
-void profile_numbers(std::span<const double> values, bool count_whole_numbers, Profile& found) {
+void keep_smallest(std::vector<std::uint64_t>& hashes) {
+  std::ranges::sort(hashes);
+  hashes.erase(std::unique(hashes.begin(), hashes.end()), hashes.end());
+  hashes.resize(std::min(hashes.size(), kHashesKept));
+}
+
+void profile_numbers(std::span<const double> values, bool count_whole_numbers, bool mergeable, Profile& found) {
   const auto is_filled = [](double value) { return !std::isnan(value); };
   const auto first = std::ranges::find_if(values, is_filled);
   found.filled = static_cast<size_t>(std::ranges::count_if(values, is_filled));
   found.varies = std::any_of(first, values.end(), [&](double value) { return is_filled(value) && value != *first; });
+  if (first != values.end()) found.first_number = *first;
   if (!count_whole_numbers) return;
   std::vector<double> whole;
   std::ranges::copy_if(values, std::back_inserter(whole), [](double value) { return value == std::floor(value); });
   if (whole.size() < found.filled) return;
   std::ranges::sort(whole);
   found.distinct = static_cast<size_t>(std::unique(whole.begin(), whole.end()) - whole.begin());
+  for (size_t k = 0; mergeable && k < found.distinct; ++k)
+    found.smallest_hashes.push_back(std::hash<double>()(whole[k]));
 }
 
-void profile_text(const Column& column, const Spelling& spelling, size_t first_row, Profile& found) {
+void profile_text(const Column& column, const Spelling& spelling, size_t first_row, bool mergeable, Profile& found) {
   std::vector<size_t> count(column.levels.size());
   std::vector<size_t> first(column.levels.size());
   for (size_t r = 0; r < column.codes.size(); ++r) {
@@ -37,7 +47,7 @@ void profile_text(const Column& column, const Spelling& spelling, size_t first_r
     const std::string_view text = trim(column.levels[k]);
     if (count[k] == 0 || is_missing(text)) continue;
     found.filled += count[k];
-    distinct.insert(text);
+    if (distinct.insert(text).second && mergeable) found.smallest_hashes.push_back(std::hash<std::string_view>()(text));
     const auto note = [&](Misfits& misfits, bool fits) {
       if (!fits) misfits.add(count[k], first[k], text);
     };
@@ -84,17 +94,49 @@ void Misfits::add(size_t cells, size_t first_row, std::string_view cell) {
   count += cells;
 }
 
-Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers) {
-  Profile found{column.type};
+Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers,
+                bool mergeable) {
+  Profile found{column.type, spelling, false, column.is_category};
   if (column.type == ColumnType::text) {
-    profile_text(column, spelling, first_row, found);
+    profile_text(column, spelling, first_row, mergeable, found);
   } else {
-    profile_numbers(column.numbers, count_whole_numbers, found);
+    profile_numbers(column.numbers, count_whole_numbers, mergeable, found);
   }
+  keep_smallest(found.smallest_hashes);
   return found;
 }
 
-Reading infer_reading(const Profile& profile, const std::string& name, const Spelling& given) {
+void Profile::merge(const Profile& later) {
+  if (filled == 0 || later.filled == 0) {
+    if (later.filled > 0) *this = later;
+    return;
+  }
+  mixed |= later.mixed || (stored == ColumnType::text) != (later.stored == ColumnType::text);
+  is_category |= later.is_category;
+  if (later.stored == ColumnType::text) stored = ColumnType::text;
+  if (spelling.decimal != later.spelling.decimal) spelling.decimal = 0;
+  for (const auto kind :
+       {&Profile::as_point_numbers, &Profile::as_comma_numbers, &Profile::as_booleans, &Profile::as_day_first,
+        &Profile::as_month_first, &Profile::ambiguous_numbers, &Profile::ambiguous_dates}) {
+    (this->*kind).add((later.*kind).count, (later.*kind).row, (later.*kind).text);
+  }
+  has_comma |= later.has_comma;
+
+  const bool no_repeats_within = distinct == filled && later.distinct == later.filled;
+  filled += later.filled;
+  smallest_hashes.insert(smallest_hashes.end(), later.smallest_hashes.begin(), later.smallest_hashes.end());
+  keep_smallest(smallest_hashes);
+  distinct = smallest_hashes.size();
+  if (distinct == kHashesKept) {
+    const double estimate = (kHashesKept - 1) * 0x1p64 / static_cast<double>(smallest_hashes.back());
+    const bool all = no_repeats_within && estimate > 0.92 * static_cast<double>(filled);
+    distinct = all ? filled : std::min(static_cast<size_t>(estimate), filled - 1);
+  }
+  varies |= later.varies || mixed || (stored == ColumnType::text ? distinct > 1 : first_number != later.first_number);
+}
+
+Reading infer_reading(const Profile& profile, const std::string& name) {
+  const Spelling& given = profile.spelling;
   if (profile.stored != ColumnType::text) return {profile.stored, given};
   const auto is_mostly = [&](const Misfits& misfits) {
     return misfits.count == 0 || static_cast<double>(misfits.count) < kStrayShare * static_cast<double>(profile.filled);
@@ -102,13 +144,13 @@ Reading infer_reading(const Profile& profile, const std::string& name, const Spe
   if (is_mostly(as_numbers(profile))) {
     if (as_numbers(profile).count > 0)
       refuse_misfit(as_numbers(profile), name, "numbers", ", or name the column in --categorical or --drop");
-    return {ColumnType::number, require_reading(profile, name, ColumnType::number, given)};
+    return {ColumnType::number, require_reading(profile, name, ColumnType::number)};
   }
   if (profile.as_booleans.count == 0) return {ColumnType::boolean, given};
   // A column that mixes the two orders has few cells that fit neither.
   if (is_mostly(as_dates(profile, DateOrder::unknown)) ||
       profile.as_day_first.count + profile.as_month_first.count <= profile.filled) {
-    return {ColumnType::date, require_reading(profile, name, ColumnType::date, given)};
+    return {ColumnType::date, require_reading(profile, name, ColumnType::date)};
   }
   if (profile.has_comma && profile.as_point_numbers.count + profile.as_comma_numbers.count <= profile.filled) {
     refuse_misfit(as_numbers(profile), name, "numbers with one decimal mark",
@@ -117,7 +159,8 @@ Reading infer_reading(const Profile& profile, const std::string& name, const Spe
   return {ColumnType::text, given};
 }
 
-Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type, const Spelling& given) {
+Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type) {
+  const Spelling& given = profile.spelling;
   Spelling spelling = given;
   if (profile.stored != ColumnType::text) return spelling;
   if (type == ColumnType::date) {

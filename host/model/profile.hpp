@@ -27,17 +27,27 @@ struct Misfits {
 
 struct Profile {
   ColumnType stored = ColumnType::number;
+  Spelling spelling{};  ///< The table's.
+  bool mixed = false;   ///< Some parts store it as text, and some do not.
+  bool is_category = false;
   size_t filled = 0;
-  size_t distinct = 0;  ///< Of text; of numbers too if asked for and they are all whole, else zero.
+  /// Of text; of numbers too if asked for and they are all whole, else zero. Once merged, an estimate above 4096.
+  size_t distinct = 0;
+  std::vector<std::uint64_t> smallest_hashes{};  ///< Of those values.
   bool varies = false;
+  double first_number = NAN;
 
   Misfits as_point_numbers{}, as_comma_numbers{}, as_booleans{}, as_day_first{}, as_month_first{};
   Misfits ambiguous_numbers{};  ///< Those that the two decimal marks read differently.
   Misfits ambiguous_dates{};
   bool has_comma = false;
+
+  /// Both must be `mergeable` for `distinct` to mean anything.
+  void merge(const Profile& later);
 };
 
-Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers = false);
+Profile profile(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers = false,
+                bool mergeable = false);
 
 struct Reading {
   ColumnType type = ColumnType::number;  ///< `text` stands for categories.
@@ -45,10 +55,10 @@ struct Reading {
 };
 
 /// Throws at stray text, and where the spelling is ambiguous.
-Reading infer_reading(const Profile& profile, const std::string& name, const Spelling& given);
+Reading infer_reading(const Profile& profile, const std::string& name);
 
 /// The spelling in which the column is of this type, or an error that shows a cell that is not.
-Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type, const Spelling& given);
+Spelling require_reading(const Profile& profile, const std::string& name, ColumnType type);
 
 /// The values of a text column whose every cell fits the reading.
 std::vector<double> read_text(const Column& column, const Reading& reading);

@@ -1,5 +1,7 @@
 #include "host/model/scaling.hpp"
 
+#include <algorithm>
+
 #include "host/messages.hpp"
 #include "host/quantiles.hpp"
 #include "kernels/parallel.hpp"
@@ -36,7 +38,7 @@ std::optional<kernels::Clip> clip_for(const std::vector<double>& values, const s
 }
 
 /// Replaces the sums of wild columns by those of the clipped columns, and returns their indices.
-std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, const Surveyor& surveyor, int threads) {
+std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, RowSource& rows, int threads) {
   std::vector<size_t> suspects;
   for (size_t j = 0; j < columns.size(); ++j) {
     if (may_be_wild(columns[j])) suspects.push_back(j);
@@ -45,9 +47,11 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, const Su
   std::vector<kernels::Clip> clips;
   for (size_t first = 0; first < suspects.size(); first += kColumnsInSample) {
     const auto part = std::span(suspects).subspan(first, std::min(kColumnsInSample, suspects.size() - first));
-    std::vector<double> cells;
-    std::vector<double> trials;
-    surveyor.sample({part.begin(), part.end()}, cells, trials);
+    const FetchedRows sample =
+        rows.fetch({part.begin(), part.end()}, rows.count() / kSampleRows | 1U);  // odd, to cut across any pairing
+    const std::vector<double>& cells = sample.features;
+    std::vector<double> trials(sample.observations.size());
+    std::ranges::transform(sample.observations, trials.begin(), &kernels::Observation::total_trials);
     std::vector<std::optional<kernels::Clip>> found(part.size());
     kernels::parallel_for(cells.size() > 200'000 ? threads : 1, part.size(), [&](size_t k) {
       std::vector<double> values(trials.size());
@@ -62,7 +66,7 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, const Su
   }
   if (likely.empty()) return {};
 
-  const kernels::Survey clipped = surveyor.survey(likely, clips);
+  const kernels::Survey clipped = rows.survey(likely, clips);
   std::vector<size_t> wild;
   for (size_t k = 0; k < likely.size(); ++k) {
     if (!(sample_sd(columns[likely[k]]) > kWildRatio * sample_sd(clipped.columns[k]))) continue;
@@ -101,28 +105,13 @@ double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
   return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());
 }
 
-Surveyor Surveyor::of(kernels::Backend& backend, const kernels::Rows& rows) {
-  return {[&](const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) {
-            return backend.survey(rows.select(columns), clips);
-          },
-          [&](const std::vector<size_t>& columns, std::vector<double>& cells, std::vector<double>& trials) {
-            const size_t step = std::max<size_t>(rows.count / kSampleRows, 1) | 1U;  // odd, to cut across any pairing
-            const kernels::Rows sample = rows.select(columns).slice(0, kernels::divide_up(rows.count, step), step);
-            std::vector<kernels::Observation> observations(sample.count);
-            cells.resize(sample.count * columns.size());
-            backend.fetch(sample, cells.data(), observations.data());
-            for (const kernels::Observation& row : observations) trials.push_back(row.total_trials());
-          }};
-}
-
-ScaledPrior scale_columns(const kernels::Survey& survey, const Surveyor& surveyor,
-                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
-                          std::vector<std::string>& notices) {
+ScaledPrior scale_columns(const kernels::Survey& survey, RowSource& rows, const std::vector<std::string>& names,
+                          bool intercept, const FitOptions& options, std::vector<std::string>& notices) {
   const Prior& wanted = options.prior;
   std::vector<ColumnSums> columns = survey.columns;
   if (wanted.scaling == PriorScaling::automatic) {
     std::vector<std::string> wild;
-    for (const size_t j : tame_wild_columns(columns, surveyor, thread_count(options.compute.threads)))
+    for (const size_t j : tame_wild_columns(columns, rows, thread_count(options.compute.threads)))
       wild.push_back(names[j]);
     if (!wild.empty()) {
       notices.push_back(

@@ -1,11 +1,10 @@
 // Centring and scaling the columns, and setting the prior on that scale.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "host/model/prior.hpp"
-#include "kernels/backend.hpp"
+#include "host/model/row_source.hpp"
 
 namespace logis::host {
 
@@ -34,16 +33,6 @@ struct Scaling {
   double sd_in_data_units(const Vector& sds, Index j) const;
 };
 
-/// Passes over the unstandardised rows, wherever they are.
-struct Surveyor {
-  /// These columns, clipped.
-  std::function<kernels::Survey(const std::vector<size_t>&, std::span<const kernels::Clip>)> survey;
-  /// These columns (row-major) and the trials of a fixed sample of rows.
-  std::function<void(const std::vector<size_t>&, std::vector<double>&, std::vector<double>&)> sample;
-
-  static Surveyor of(kernels::Backend& backend, const kernels::Rows& rows);
-};
-
 struct ScaledPrior {
   Scaling scaling;
   IndependentPrior prior;
@@ -51,8 +40,7 @@ struct ScaledPrior {
 };
 
 /// `names` has one entry a coefficient.
-ScaledPrior scale_columns(const kernels::Survey& survey, const Surveyor& surveyor,
-                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
-                          std::vector<std::string>& notices);
+ScaledPrior scale_columns(const kernels::Survey& survey, RowSource& rows, const std::vector<std::string>& names,
+                          bool intercept, const FitOptions& options, std::vector<std::string>& notices);
 
 }  // namespace logis::host

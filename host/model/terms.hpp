@@ -11,7 +11,6 @@ struct Candidate {
 
   Variable variable;
   bool named = false;  ///< The user asked for it, so it is not left out unasked.
-  Spelling spelling{};
   bool has_missing = false;
   LeftOut left_out = no;
   std::string stray_text{};  ///< If an identifier is mostly numbers, one cell that is not.

@@ -14,7 +14,7 @@ SumWithError sum_over_rows(const Vector& values, std::span<const double> weights
   return {sum, std::sqrt(squares * count / std::max(count - 1, count / 2))};
 }
 
-Loo cross_validate(kernels::Backend& backend, const kernels::Rows& rows, const Sample& sample, RowNumbers numbers,
+Loo leave_each_out(kernels::Backend& backend, const kernels::Rows& rows, const Sample& sample, RowNumbers numbers,
                    const Compute& compute) {
   constexpr size_t kRowsInReport = 16384;
   const std::unique_ptr<kernels::Scorer> scorer = make_scorer(backend, sample, compute);
@@ -36,6 +36,12 @@ Loo cross_validate(kernels::Backend& backend, const kernels::Rows& rows, const S
       if (weight > 0 && !(left_out[r].pareto_k < loo.pareto_k_limit)) loo.high_k_rows.push_back(numbers(first + r));
     }
   }
+  return loo;
+}
+
+Loo cross_validate(RowSource& rows, kernels::Backend& backend, const Sample& sample) {
+  Loo loo = rows.leave_each_out(backend, sample);
+  loo.pareto_k_limit = pareto_k_limit(to_size(sample.count()));
   const SumWithError total = sum_over_rows(to_vector(loo.pointwise), loo.weights);
   loo.elpd = total.sum;
   loo.se = total.se;

@@ -1,16 +1,18 @@
 #pragma once
 
 #include "host/inference/sample.hpp"
-#include "host/model/profile.hpp"
+#include "host/model/row_source.hpp"
 #include "kernels/backend.hpp"
 #include "logis/model.hpp"
 #include "logis/options.hpp"
 
 namespace logis::host {
 
-/// `rows` are the standardised rows of the fit.
-Loo cross_validate(kernels::Backend& backend, const kernels::Rows& rows, const Sample& sample, RowNumbers numbers,
+/// What belongs to each of these standardised rows, and the sum of their effective parameters.
+Loo leave_each_out(kernels::Backend& backend, const kernels::Rows& rows, const Sample& sample, RowNumbers numbers,
                    const Compute& compute);
+
+Loo cross_validate(RowSource& rows, kernels::Backend& backend, const Sample& sample);
 
 struct SumWithError {
   double sum;

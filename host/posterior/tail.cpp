@@ -2,7 +2,6 @@
 
 #include "host/inference/aimed.hpp"
 #include "host/messages.hpp"
-#include "host/model/checks.hpp"
 #include "host/model/design.hpp"
 #include "host/model/views.hpp"
 #include "host/posterior/model_state.hpp"
@@ -22,12 +21,11 @@ constexpr double kLargestSampleShare = 0.1;
 }
 
 /// The fingerprint covers the outcomes, and the log-likelihood at the mode covers the features.
-void require_training_rows(const ModelState& state, const Problem& problem, const kernels::OutcomeSums& outcome,
-                           RowNumbers numbers) {
+void require_training_rows(const ModelState& state, const Problem& problem, const CheckedSurvey& survey) {
+  const kernels::OutcomeSums& outcome = survey.outcome;
   if (outcome.rows != state.summary.rows)
     refuse_other_data(fmt::format("they have {} usable rows, not {}", outcome.rows, state.summary.rows));
-  if (fingerprint(outcome, numbers) != state.fingerprint)
-    refuse_other_data("the outcomes or the order of the rows differ");
+  if (survey.fingerprint() != state.fingerprint) refuse_other_data("the outcomes or the order of the rows differ");
   const Vector mode = state.scaling.standardised(to_vector(state.laplace_mode));
   const double found = problem.likelihood().evaluate(span_of(mode))[0];
   if (!(std::fabs(found - state.mode_log_likelihood) < 1e-6 + 1e-10 * std::fabs(found)))
@@ -50,12 +48,15 @@ std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNu
                  options.compute);
   const Work work{static_cast<double>(points.count) * draws / 2 * static_cast<double>(training.count + 300), width,
                   8 * width * static_cast<double>(training.count), 30.0 * static_cast<double>(points.count)};
-  state.scaling.apply(training);
+  const int device = choose_device(options.compute, work, on_device);
+  LocalRows rows(std::move(training), numbers, options.compute, device);
+  const CheckedSurvey survey = rows.check(state.encoding);
+  rows.standardise(state.scaling);
   state.scaling.apply(points);
-  Problem problem(training, state.prior, {}, fit_options, choose_device(options.compute, work, on_device),
-                  trim_threads(options.compute, {work.pairs / static_cast<double>(points.count + 1), width}).threads);
-  const kernels::OutcomeSums outcome = problem.backend().survey(training.select({0}), {}).outcome;
-  require_training_rows(state, problem, outcome, numbers);
+  const Compute for_one_point =
+      trim_threads(options.compute, {work.pairs / static_cast<double>(points.count + 1), width});
+  Problem problem(rows, state.prior, {}, fit_options, device, for_one_point.threads);
+  require_training_rows(state, problem, survey);
   const Laplace laplace = fit_laplace(problem);
 
   Matrix features(points.width(), points.count);
@@ -69,7 +70,7 @@ std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNu
       continue;
     }
     Expectation& result = results.emplace_back(aim(problem, laplace, features.col(r), bound, options.draws,
-                                                   state.summary.log_evidence - outcome.log_binomial));
+                                                   state.summary.log_evidence - survey.outcome.log_binomial));
     const bool complement = features.col(r).dot(laplace.gaussian.mean) < bound;
     result.se =
         std::hypot(result.se, (complement ? 1 - result.mean : result.mean) * state.summary.log_evidence_se.value_or(0));

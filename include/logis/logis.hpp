@@ -9,6 +9,7 @@
 #include "logis/model.hpp"
 #include "logis/options.hpp"
 #include "logis/output_file.hpp"
+#include "logis/parts.hpp"
 #include "logis/predictor.hpp"
 #include "logis/sampling.hpp"
 #include "logis/table.hpp"

@@ -27,6 +27,7 @@ struct Column {
   std::vector<double> numbers{};      ///< NaN for a missing cell.
   std::vector<std::int32_t> codes{};  ///< For text: an index into `levels`, or -1 for a missing cell.
   std::vector<std::string> levels{};  ///< UTF-8.
+  bool is_category = false;           ///< Its source says so, whatever its cells spell.
 };
 
 enum class DateOrder { unknown, day_first, month_first };
@@ -92,6 +93,9 @@ LOGIS_API std::optional<double> parse_cell(std::string_view cell, char decimal);
 
 /// The same for a reader's inner loop: appends the cell's value, or returns false.
 LOGIS_API bool append_cell(std::string_view cell, char decimal, std::vector<double>& numbers);
+
+/// Whether an outcome's column could hold these as its two labels: neither spells a missing cell, or the other.
+LOGIS_API bool are_distinct_labels(std::string_view first, std::string_view second);
 
 /// Without the spaces around it.
 LOGIS_API std::string_view trim(std::string_view cell);

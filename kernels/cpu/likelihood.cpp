@@ -89,6 +89,7 @@ class CpuLikelihood final : public Likelihood {
   }
 
   std::string kernel(Arithmetic /*arithmetic*/) const override { return "fused"; }
+  std::string device() const override { return "cpu"; }
 
  private:
   template <class Operand>

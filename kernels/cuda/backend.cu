@@ -60,7 +60,7 @@ class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const Settings& settings) : session_(settings), host_(cpu::make_backend(settings.threads)) {}
 
-  std::string name() const override { return "cuda:" + std::to_string(session_.settings().device); }
+  std::string name() const override { return session_.name(); }
 
   void normals(const RandomKey& key, size_t draws, size_t width, float* out) override {
     session_.run([&] {

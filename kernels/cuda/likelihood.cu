@@ -144,6 +144,8 @@ class CudaLikelihood final : public Likelihood {
     return fused_ && arithmetic == Arithmetic::mixed ? "fused" : "gemm";
   }
 
+  std::string device() const override { return session_.name(); }
+
  private:
   template <class Operand>
   void sum_remainders(std::span<const float> draws, double* out) {

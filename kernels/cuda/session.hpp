@@ -32,6 +32,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   const Settings& settings() const { return settings_; }
+  std::string name() const { return "cuda:" + std::to_string(settings_.device); }
   cudaStream_t stream() const;
   cudaStream_t copy_stream() const;
 

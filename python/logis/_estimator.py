@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,22 @@ from logis._training import Training
 
 _INTERCEPT = "(Intercept)"
 _DENSE_CELLS = 1 << 23  # of a sparse matrix, made dense at a time
+
+
+class Refittable(Protocol):
+    def fit(self, loo: bool = False) -> _core.Model: ...
+
+
+def score_names(interval: float | None, below: float | None) -> list[str]:
+    return ["p", "sd"] + ["lower", "upper"] * (interval is not None) + ["p_below"] * (below is not None)
+
+
+def likelier_class(second: Any, classes: NDArray[Any]) -> Any:
+    """Choose from the probabilities of the second class."""
+    xp = _arrays.namespace_of(second)
+    if xp.isnan(second).any():
+        raise ValueError("some rows cannot be scored, so they have no class; predict_proba gives them NaN")
+    return classes[(second > 0.5).astype(int)] if xp is np else xp.where(second > 0.5, *reversed(classes.tolist()))
 
 
 class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -121,20 +137,14 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
 
         y may be left out if `target` or `formula` names a column of X.
         """
-        parameters = self.get_params(deep=False)
-        parameters["seed"] = _options.seed_of(parameters.pop("random_state"))
-        training = Training(X, y, sample_weight, trials, offset, parameters)
-        self._adopt(training.fit(), training.outcome)
-        self._training: Training | None = training
-        self._by_name = training.as_table
-        self.n_features_in_ = training.X.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
-        if is_frame(X):
-            self.feature_names_in_ = np.array(Columns(X).names, dtype=object)
-        for notice in self._summary["notices"]:
-            if "left out" in notice:
-                warnings.warn(in_python_terms(notice), DataNotice, stacklevel=2)
-        self._warn_if_unreliable()
+        training = Training(X, y, sample_weight, trials, offset, self._fit_parameters())
+        self._finish_fit(
+            training,
+            training.outcome,
+            training.as_table,
+            training.X.shape[1],
+            Columns(X).names if is_frame(X) else None,
+        )
         return self
 
     def predict_posterior(
@@ -151,9 +161,11 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         if predictor is None:
             self._predictors.clear()
             predictor = self._predictors[key] = _core.Predictor(self._model, _options.options_of(compute))
-        wanted = ["p", "sd"] + ["lower", "upper"] * (interval is not None) + ["p_below"] * (below is not None)
+        wanted = score_names(interval, below)
 
-        named = is_frame(X) and (hasattr(self, "feature_names_in_") or self._by_name)
+        named = is_frame(X, getattr(self, "feature_names_in_", ())) and (
+            hasattr(self, "feature_names_in_") or self._by_name
+        )
         if not named:
             X = _arrays.as_matrix(X, for_fit=False)
             if X.shape[1] != self.n_features_in_:
@@ -202,13 +214,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
         """Return the likelier class."""
-        second = self.predict_proba(X, offset=offset)[:, 1]
-        xp = _arrays.namespace_of(second)
-        if xp.isnan(second).any():
-            raise ValueError("some rows cannot be scored, so they have no class; predict_proba gives them NaN")
-        if xp is np:
-            return self.classes_[(second > 0.5).astype(int)]
-        return xp.where(second > 0.5, *reversed(self.classes_.tolist()))
+        return likelier_class(self.predict_proba(X, offset=offset)[:, 1], self.classes_)
 
     def summary(self, odds_ratios: bool = False) -> Summary:
         check_is_fitted(self)
@@ -229,6 +235,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     ) -> list[Expectation]:
         """For each row, the posterior probability that its probability is under `below`, however rare that is."""
         training = self._training_data("tail_probability")
+        if not isinstance(training, Training):
+            raise ValueError("tail_probability needs training data that are in memory")
         options = _options.options_of(
             {name: getattr(self, name) for name in _options.COMPUTE} | {"seed": self._summary["seed"]}
         )
@@ -287,6 +295,26 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self._warn_if_unreliable()
         return self
 
+    def _fit_parameters(self) -> dict[str, Any]:
+        parameters: dict[str, Any] = self.get_params(deep=False)
+        parameters["seed"] = _options.seed_of(parameters.pop("random_state"))
+        return parameters
+
+    def _finish_fit(
+        self, training: Refittable, outcome: _labels.Outcome | None, by_name: bool, width: int, names: list[str] | None
+    ) -> None:
+        self._adopt(training.fit(), outcome)
+        self._training: Refittable | None = training
+        self._by_name = by_name
+        self.n_features_in_ = width
+        self.__dict__.pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        for notice in self._summary["notices"]:
+            if "left out" in notice:
+                warnings.warn(in_python_terms(notice), DataNotice, stacklevel=3)
+        self._warn_if_unreliable(stacklevel=4)
+
     def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
         self._model: _core.Model = model
         self._summary: Summary = Summary(model)
@@ -304,15 +332,15 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self.log_evidence_: float = found["log_evidence"]
         self.reliable_: bool | None = found["reliable"]
 
-    def _training_data(self, method: str) -> Training:
+    def _training_data(self, method: str) -> Refittable:
         check_is_fitted(self)
         if self._training is None:
             raise ValueError(f"a loaded or unpickled model has no training rows; call {method}() before saving it")
         return self._training
 
-    def _warn_if_unreliable(self) -> None:
+    def _warn_if_unreliable(self, stacklevel: int = 3) -> None:
         if self.reliable_ is False:
-            warnings.warn(in_python_terms(self._summary["verdict"]), UnreliableFitWarning, stacklevel=3)
+            warnings.warn(in_python_terms(self._summary["verdict"]), UnreliableFitWarning, stacklevel=stacklevel)
 
     def _input_names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", default_names(self.n_features_in_)))

@@ -8,6 +8,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from logis._arrays import detached, gpu_of
+from logis._core import are_distinct_labels
 
 
 class Outcome(NamedTuple):
@@ -19,11 +20,11 @@ class Outcome(NamedTuple):
 
     @property
     def labels(self) -> tuple[str, str]:
-        """The positive, then the negative, as a file would spell them."""
+        """The positive, then the negative, as a file would spell them; 1 and 0 if a file could not tell them apart."""
         positive, negative = (
             str(label).removesuffix(".0") for label in self.classes[[self.positive, 1 - self.positive]]
         )
-        return positive, negative
+        return (positive, negative) if are_distinct_labels(positive, negative) else ("1", "0")
 
 
 def encode(y: Any, positive: object) -> Outcome:

@@ -1,6 +1,8 @@
 """Data frames as the library's tables. What their cells mean is decided there, as it is for a file."""
 
+import operator
 from collections.abc import Collection, Sequence
+from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -20,7 +22,7 @@ class Columns:
         if isinstance(X, np.ndarray):
             self._cells = dict(zip(names or default_names(X.shape[1]), X.T, strict=True))
         else:
-            self._cells = {series.name: series for series in nw.from_native(X, eager_only=True).iter_columns()}
+            self._cells = {str(series.name): series for series in nw.from_native(X, eager_only=True).iter_columns()}
         self.rows: int = X.shape[0]
 
     @property
@@ -31,6 +33,9 @@ class Columns:
         if name in self._cells:
             raise ValueError(f"X has a column named {name!r}, which is also given apart; drop one of the two")
         self._cells[name] = values
+
+    def add_series(self, name: str, series: Any) -> None:
+        self.add(name, nw.from_native(series, series_only=True))
 
     def to_table(self, needed: Collection[str], options: _core.Options) -> _core.Table:
         table = _core.Table(self.rows, options)
@@ -46,16 +51,16 @@ class Columns:
         return table
 
 
-def default_names(count: int) -> list[str]:
-    return [f"V{j + 1}" for j in range(count)]
+def default_names(width: int) -> list[str]:
+    return [f"V{j + 1}" for j in range(width)]
 
 
-def is_frame(X: Any) -> bool:
-    """A frame whose columns are numbered is an array in all but name."""
+def is_frame(X: Any, known_names: Collection[str] = ()) -> bool:
+    """A frame whose columns are numbered in order is an array in all but name, unless a model knows them by number."""
     if isinstance(X, np.ndarray):
         return False
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return isinstance(frame, nw.DataFrame) and all(isinstance(name, str) for name in frame.columns)
+    return isinstance(frame, nw.DataFrame) and ("0" in known_names or not all(map(operator.eq, frame.columns, count())))
 
 
 def _doubles(values: Any) -> NDArray[np.float64]:
@@ -74,6 +79,9 @@ def _add_series(table: _core.Table, name: str, series: nw.Series[Any]) -> None:
         table.add_numbers(
             name, _core.ColumnType.date, _doubles(series.dt.timestamp("us").to_numpy()) / _MICROSECONDS_IN_DAY
         )
+    elif dtype == nw.Duration:
+        microseconds = series.dt.total_microseconds().cast(nw.Float64).to_numpy()
+        table.add_numbers(name, _core.ColumnType.number, _doubles(microseconds) / _MICROSECONDS_IN_DAY)
     elif dtype.is_nested():
         raise ValueError(f"column {name!r} has the type {dtype}, which is neither a number nor text; drop it")
     else:
@@ -81,3 +89,5 @@ def _add_series(table: _core.Table, name: str, series: nw.Series[Any]) -> None:
         codes = np.array([code_of.setdefault(cell, len(code_of)) for cell in series.to_list()], dtype=np.int32)
         codes[np.asarray(series.is_null().to_numpy(), dtype=bool)] = -1
         table.add_text(name, codes, [str(level) for level in code_of])
+        if dtype in (nw.Categorical, nw.Enum):
+            table.mark_last_as_category()

@@ -9,6 +9,12 @@ from logis import _arrays, _core, _labels, _options
 from logis._tables import Columns, is_frame
 
 
+def target_name(parameters: dict[str, Any], y: Any) -> str:
+    in_formula = (parameters["formula"] or "").partition("~")[0].strip().strip("`")
+    of_series = getattr(y, "name", None)
+    return str(parameters["target"] or in_formula or (of_series if isinstance(of_series, str) else "") or "y")
+
+
 class Training:
     def __init__(self, X: Any, y: Any, weights: Any, trials: Any, offset: Any, parameters: dict[str, Any]) -> None:
         self.X = X if is_frame(X) else _arrays.as_matrix(X, for_fit=True)
@@ -17,12 +23,8 @@ class Training:
         self._parameters = parameters
         self._y = y
 
-        formula_target = (parameters["formula"] or "").partition("~")[0].strip().strip("`")
-        series_name = getattr(y, "name", None)
-        self._target = (
-            parameters["target"] or formula_target or (series_name if isinstance(series_name, str) else "") or "y"
-        )
-        if y is None and not (self.as_table and (parameters["target"] or formula_target)):
+        self._target = target_name(parameters, y)
+        if y is None and not (self.as_table and (parameters["target"] or parameters["formula"])):
             raise ValueError("fit requires y to be passed, but the target y is None")
         counts = trials is not None or parameters["trials"] is not None
         self.outcome = None if y is None or counts else _labels.encode(y, parameters["positive"])

@@ -133,13 +133,13 @@ std::string weight_tail(const Model& model) {
 
 ExitStatus run_report(Arguments& arguments, Terminal& terminal) {
   const Model model = Model::load(arguments.models[0]);
-  GuardedFile file(arguments.output.path, {arguments.models[0], arguments.data.path});
+  GuardedFile file(arguments.output.path, arguments.inputs());
   const Summary& summary = model.summary();
   const std::string title = escaped(fmt::format("P({}), by logis", event_of(summary)));
   std::string html =
       fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}", kHead, title, title, overview(summary),
                   intervals(summary.coefficients), densities(model), weight_tail(model));
-  if (!arguments.data.path.empty()) {
+  if (!arguments.data.paths.empty()) {
     const Table table = read_for_model(model, arguments.data, false, arguments.compute(), terminal);
     const Predictor predictor(model, terminal.watch(arguments.compute()));
     const Predictions predictions = predictor.predict(table);

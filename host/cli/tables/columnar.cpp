@@ -31,11 +31,9 @@ std::vector<double> numbers_of(const arrow::Array& array, const Convert& convert
   return numbers;
 }
 
-Column column_of(const std::string& name, std::shared_ptr<arrow::Array> array, ColumnNeed need) {
-  if (array->type_id() == Type::DICTIONARY) {
-    array =
-        value_of(arrow::compute::Cast(*array, static_cast<const arrow::DictionaryType&>(*array->type()).value_type()));
-  }
+double ticks_in_day(arrow::TimeUnit::type unit) { return 86400 * std::pow(1000.0, static_cast<int>(unit)); }
+
+Column plain_column_of(const std::string& name, const std::shared_ptr<arrow::Array>& array, ColumnNeed need) {
   const auto per_day = [](double units) { return [units](double value) { return value / units; }; };
   const Type::type id = array->type_id();
   if (id == Type::BOOL) return {name, ColumnType::boolean, numbers_of<arrow::BooleanArray>(*array, std::identity())};
@@ -43,8 +41,11 @@ Column column_of(const std::string& name, std::shared_ptr<arrow::Array> array, C
   if (id == Type::DATE64) return {name, ColumnType::date, numbers_of<arrow::Date64Array>(*array, per_day(86400e3))};
   if (id == Type::TIMESTAMP) {
     const auto unit = static_cast<const arrow::TimestampType&>(*array->type()).unit();
-    return {name, ColumnType::date,
-            numbers_of<arrow::TimestampArray>(*array, per_day(86400 * std::pow(1000.0, static_cast<int>(unit))))};
+    return {name, ColumnType::date, numbers_of<arrow::TimestampArray>(*array, per_day(ticks_in_day(unit)))};
+  }
+  if (id == Type::DURATION) {
+    const auto unit = static_cast<const arrow::DurationType&>(*array->type()).unit();
+    return {name, ColumnType::number, numbers_of<arrow::DurationArray>(*array, per_day(ticks_in_day(unit)))};
   }
   // A level's name must not gain digits from float, or lose them to double.
   const bool wants_text = need == ColumnNeed::text;
@@ -62,6 +63,14 @@ Column column_of(const std::string& name, std::shared_ptr<arrow::Array> array, C
   TextColumnBuilder builder(column);
   for (std::int64_t r = 0; r < text.length(); ++r)
     column.codes.push_back(text.IsNull(r) ? -1 : builder.code_of(text.GetView(r)));
+  return column;
+}
+
+Column column_of(const std::string& name, const std::shared_ptr<arrow::Array>& array, ColumnNeed need) {
+  if (array->type_id() != Type::DICTIONARY) return plain_column_of(name, array, need);
+  const auto& type = static_cast<const arrow::DictionaryType&>(*array->type());
+  Column column = plain_column_of(name, value_of(arrow::compute::Cast(*array, type.value_type())), ColumnNeed::text);
+  column.is_category = true;
   return column;
 }
 
@@ -113,7 +122,7 @@ class ColumnarReader final : public Reader {
     const auto array = [&](size_t j) {
       return piece.column(static_cast<int>(std::ranges::lower_bound(fields_, static_cast<int>(j)) - fields_.begin()));
     };
-    Batch batch{{static_cast<size_t>(piece.num_rows()), {}, spelling_}, {}, done};
+    Batch batch{{static_cast<size_t>(piece.num_rows()), {}, spelling_}, {}, 0, done};
     for (size_t j = 0; j < names.size(); ++j) {
       if (selection_.needs[j] != ColumnNeed::none)
         batch.table.columns.push_back(column_of(names[j], array(j), selection_.needs[j]));

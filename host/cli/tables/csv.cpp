@@ -37,6 +37,8 @@ class Cells {
       ragged = fmt::format(
           "line {} has {} cell{} where there should be {}: {}; check its separators and quotes, or set --delimiter",
           line_at(row.text), row.actual_columns, row.actual_columns == 1 ? "" : "s", width, quote(row.text));
+      if (row.actual_columns == row.expected_columns + 1 && line_at(row.text) == 2)
+        ragged += "; if the rows start with names, the header needs a cell for them";
       return arrow::csv::InvalidRowResult::Error;
     };
     const auto most_rows = static_cast<std::int32_t>(kCellsInParse / width + 16);
@@ -147,7 +149,7 @@ class CsvReader final : public Reader {
  private:
   Batch decode(const TextBlocks::Block& block) const {
     const Cells cells(block, layout_, keep_empty_rows_);
-    Batch batch{{cells.rows(), {}, spelling_}, {}, block.done};
+    Batch batch{{cells.rows(), {}, spelling_}, {}, 0, block.done};
     std::vector<size_t> sources;
     for (size_t j = 0; j < names.size(); ++j) {
       if (selection_.needs[j] == ColumnNeed::none) continue;

@@ -59,6 +59,7 @@ size_t count_lines(std::string_view text);
 /// Throws, naming the line, unless the text is UTF-8.
 void require_utf8(std::string_view text, size_t first_line);
 
+std::unique_ptr<Reader> open_joined(const ReadOptions& options, const std::vector<std::string>& files);
 std::unique_ptr<Reader> open_csv(TextBlocks blocks, const ReadOptions& options);
 std::unique_ptr<Reader> open_libsvm(TextBlocks blocks, const std::function<TextBlocks()>& open_again,
                                     const ReadOptions& options);

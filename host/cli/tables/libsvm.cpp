@@ -92,7 +92,7 @@ class LibsvmReader final : public Reader {
       columns[0].codes.push_back(labels.code_of(line.label));
     });
 
-    Batch batch{{columns[0].codes.size()}, {}, block.done};
+    Batch batch{{columns[0].codes.size()}, {}, 0, block.done};
     for (const size_t j : selection_.kept) {
       arrow::StringBuilder builder;
       for (size_t r = 0; r < batch.table.rows; ++r) {

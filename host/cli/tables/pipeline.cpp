@@ -13,6 +13,7 @@ namespace logis::cli {
 namespace {
 
 constexpr int kMostWorkers = 16;
+constexpr size_t kWorkerBytes = size_t{64} << 20U;
 
 /// Lets numbered callers through one at a time, in order.
 class Turnstile {
@@ -40,6 +41,7 @@ class TableBuilder {
   void append(const Table& batch) {
     if (batch.rows == 0) return;
     if (table.rows == 0) start(batch);
+    if (table.spelling.decimal != batch.spelling.decimal) table.spelling.decimal = 0;
     for (size_t k = 0; k < batch.columns.size(); ++k) {
       const Column& part = batch.columns[k];
       Column& whole = table.columns[k];
@@ -47,6 +49,7 @@ class TableBuilder {
         is_mixed[k] = true;
         whole = {whole.name};
       }
+      whole.is_category |= part.is_category;
       if (is_mixed[k]) continue;
       whole.numbers.insert(whole.numbers.end(), part.numbers.begin(), part.numbers.end());
       std::vector<std::int32_t> recoded;
@@ -96,7 +99,8 @@ std::unique_ptr<TableBuilder> read_columns(Reader& reader, const std::vector<Col
       const auto so_far = static_cast<double>(builder->table.rows + batch.table.rows);
       const double rows = std::min(so_far / (batch.done > 0 ? batch.done : 1),
                                    std::max(so_far, static_cast<double>(reader.estimated_rows)));
-      require_memory(std::max(rows * row_bytes, builder->bytes),
+      // A fit takes about half as much again.
+      require_memory(1.5 * std::max(rows * row_bytes, builder->bytes),
                      fmt::format("reading about {:.0f} rows of {} columns", rows, batch.table.columns.size()), compute);
       builder->append(batch.table);
       terminal.progress("reading", batch.done);
@@ -173,6 +177,7 @@ void for_each_batch(Reader& reader, int workers, const std::function<Finish(Batc
       Finish finish;
       attempt([&] { batch = std::exchange(piece, {})(); });
       counting.pass(ticket, [&] { batch.table.first_row = std::exchange(rows, rows + batch.table.rows); });
+      batch.index = ticket;
       attempt([&] { finish = work(batch); });
       finishing.pass(ticket, [&] {
         if (first_failure) return;
@@ -194,6 +199,24 @@ Table read_table(const Source& source, TableOptions& columns, const Compute& com
   for (const std::string& notice : reader->notices) terminal.notice(notice);
   if (columns.target.empty() && columns.formula.empty()) columns.target = reader->default_target;
   return read_whole(source, reader, column_needs(columns, reader->names), compute, terminal);
+}
+
+Parts stream_parts(const Source& source, Compute compute) {
+  const int threads = std::exchange(compute.threads, 1);
+  compute.progress = nullptr;
+  const auto ask = [&source, compute, threads](const std::string& request, const std::vector<ColumnNeed>& needs,
+                                               const Parts::Take& take) {
+    const std::unique_ptr<Reader> reader = source.open();
+    reader->select({needs});
+    const size_t affordable = compute.memory_bytes == 0
+                                  ? kMostWorkers
+                                  : std::clamp<size_t>(compute.memory_bytes / kWorkerBytes, 1, kMostWorkers);
+    for_each_batch(
+        *reader, std::min(worker_count(*reader, threads), static_cast<int>(affordable)), [&](Batch& batch) -> Finish {
+          return [&take, reply = Part(std::move(batch.table), batch.index, compute).answer(request)] { take(reply); };
+        });
+  };
+  return {source.open()->names, ask, true};
 }
 
 Table read_for_model(const Model& model, ReadOptions options, bool keep_places, const Compute& compute,

@@ -18,6 +18,9 @@ void for_each_batch(Reader& reader, int workers, const std::function<Finish(Batc
 /// All the rows of the columns that a fit needs. Sets the target, if the format implies one.
 Table read_table(const Source& source, TableOptions& columns, const Compute& compute, Terminal& terminal);
 
+/// The table as parts that are read again for every request. It borrows the source.
+Parts stream_parts(const Source& source, Compute compute);
+
 /// All the rows of the columns that a model needs. With `keep_places`, an empty row is kept.
 Table read_for_model(const Model& model, ReadOptions options, bool keep_places, const Compute& compute,
                      Terminal& terminal);

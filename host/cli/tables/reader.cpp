@@ -115,11 +115,10 @@ struct Bytes {
 
 std::shared_ptr<arrow::DataType> Reader::type_of(size_t /*column*/) const { return arrow::utf8(); }
 
-Source::Source(ReadOptions options) : options_(std::move(options)) {
+Source::Source(ReadOptions options) : options_(std::move(options)), files_(list_files(options_.paths)) {
+  if (files_.size() > 1) return;
   naming_errors([&] {
-    if (std::error_code absent; std::filesystem::is_directory(options_.path, absent))
-      refuse("this is a folder, not a file");
-    descriptor_ = options_.path == "-" ? dup(STDIN_FILENO) : ::open(options_.path.c_str(), O_RDONLY | O_CLOEXEC);
+    descriptor_ = files_[0] == "-" ? dup(STDIN_FILENO) : ::open(files_[0].c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor_ < 0) refuse(system_message());
     const bool partly_read = is_regular(descriptor_) && lseek(descriptor_, 0, SEEK_CUR) != 0;
     if (!partly_read && (options_.read_once || is_regular(descriptor_))) return;
@@ -128,9 +127,12 @@ Source::Source(ReadOptions options) : options_(std::move(options)) {
   });
 }
 
-Source::~Source() { close(descriptor_); }
+Source::~Source() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 std::unique_ptr<Reader> Source::open() const {
+  if (files_.size() > 1) return open_joined(options_, files_);
   Bytes bytes(descriptor_);
   const std::string& format = options_.format;
   if (bytes.signature.empty()) refuse("the file is empty");
@@ -159,8 +161,8 @@ void Source::naming_errors(const std::function<void()>& work) const {
   try {
     work();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::bad_input) throw;
-    refuse((options_.path == "-" ? "standard input" : options_.path) + ": " + error.what());
+    if (error.kind() != ErrorKind::bad_input || files_.size() > 1) throw;
+    refuse((files_[0] == "-" ? "standard input" : files_[0]) + ": " + error.what());
   }
 }
 

@@ -14,8 +14,8 @@ class DataType;
 namespace logis::cli {
 
 struct ReadOptions {
-  std::string path;
-  std::string format{};  ///< Told from the content if empty.
+  std::vector<std::string> paths{};  ///< Files or folders, taken as one table; or - for standard input.
+  std::string format{};              ///< Told from the content if empty.
   bool no_header = false;
   char delimiter = 0;
   Spelling spelling{};
@@ -30,7 +30,8 @@ struct ReadOptions {
 struct Batch {
   Table table;
   std::vector<std::shared_ptr<arrow::Array>> kept{};  ///< The cells as they are in the file.
-  double done = -1;                                   ///< The share of the file up to here, if known.
+  size_t index = 0;
+  double done = -1;  ///< The share of the file up to here, if known.
 };
 
 struct Selection {
@@ -59,7 +60,10 @@ class Reader {
   size_t estimated_pieces = 0;  ///< Likewise.
 };
 
-/// A file or standard input, which can be opened again unless the options say not.
+/// Each folder becomes its files, in the order of their numbers.
+std::vector<std::string> list_files(const std::vector<std::string>& paths);
+
+/// Files or standard input, which can be opened again unless the options say not.
 class Source {
  public:
   explicit Source(ReadOptions options);
@@ -74,7 +78,8 @@ class Source {
 
  private:
   ReadOptions options_;
-  int descriptor_ = -1;
+  std::vector<std::string> files_;
+  int descriptor_ = -1;  ///< If there is just one.
 };
 
 /// Gives a column of text its codes.

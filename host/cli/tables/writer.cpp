@@ -147,8 +147,11 @@ class Writer::Impl {
                                   ->compression(arrow::Compression::SNAPPY)
                                   ->max_row_group_length(kRowGroupRows)
                                   ->build();
-      parquet_ = value_of(parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), stream_, properties),
-                          ErrorKind::machine);
+      // Parquet's own types have no time zones or durations.
+      const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+      parquet_ = value_of(
+          parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), stream_, properties, with_schema),
+          ErrorKind::machine);
     } else if (name.extension() == ".arrow" || name.extension() == ".feather") {
       arrow_ = value_of(arrow::ipc::MakeFileWriter(stream_, schema_), ErrorKind::machine);
     } else {

@@ -1,0 +1,89 @@
+"""A fit that is streamed from Parquet, and one that Dask spreads over workers: time, memory and traffic."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import common
+import dask.array as da
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+from distributed import Client, LocalCluster, wait
+
+import logis.dask
+from logis import _core
+
+PARTITIONS = 2
+Ask = Callable[[bytes], Iterable[bytes]]
+
+
+def streamed(options: Any, report: common.Report) -> None:
+    x, y = common.workload("huge", options.shared)
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.parquet"
+        for rows, memory in (len(y) // 10, "52MiB"), (len(y), "512MiB"):
+            columns = {f"x{j}": x[:rows, j].astype(np.float32) for j in range(1, x.shape[1])}
+            pa.parquet.write_table(pa.table(columns | {"y": y[:rows]}), path, use_dictionary=False)
+            flags = ("--target", "y", "--memory", memory, "--device", options.device, "--json")
+            done = common.run(options.logis, "fit", path, *flags)
+            times.append(done.seconds)
+            note = f"{done.seconds:.3g} s, {json.loads(done.output)['draws']} draws"
+            report.line(f"{rows} rows streamed in {memory}: peak MB", done.peak_bytes / 1e6, high=1000, note=note)
+    report.line("time for ten times the rows", times[1] / times[0], high=11)
+
+
+def traffic_of(fit: Callable[[], object]) -> tuple[int, int]:
+    """Return the round trips, and the bytes to and from one partition."""
+    fit_parts, sizes = _core.fit_parts, []
+
+    def counting(names: list[str], ask: Ask, options: _core.Options) -> _core.Model:
+        def counted(request: bytes) -> Iterator[bytes]:
+            replies = list(ask(request))
+            sizes.append(len(request) + len(replies[0]))
+            yield from replies
+
+        return fit_parts(names, counted, options)
+
+    with mock.patch.object(_core, "fit_parts", counting):
+        fit()
+    return len(sizes), sum(sizes)
+
+
+def distributed(options: Any, report: common.Report) -> None:
+    x, y = common.workload("tall", options.shared)
+    rows = -(-len(y) // PARTITIONS)
+
+    def measure(workers: int) -> list[float]:
+        cluster = LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None, memory_limit=0)
+        with cluster, Client(cluster) as client:
+            held = client.persist([da.from_array(x[:, 1:], (rows, -1)), da.from_array(y, rows)])
+            wait(held)
+            models = [
+                logis.dask.BayesianLogisticRegression(device=options.device, **settings)
+                for settings in ({"method": "is", "draws": 65536}, {})
+            ]
+            if workers == 1:
+                trips, size = traffic_of(lambda: models[1].fit(*held))
+                report.line("default fit: round trips", trips, note=f"{size} bytes to and from each partition")
+            return [common.seconds(partial(model.fit, *held), 3) for model in models]
+
+    for label, one, two in zip(("65,536 draws", "default fit"), measure(1), measure(2), strict=True):
+        report.line(f"two workers over one, {label}", one / two, low=1.7, note=f"{one:.3g} s and {two:.3g} s")
+
+
+def main() -> None:
+    options = common.parser(__doc__, ["streamed", "distributed"]).parse_args()
+    report = common.Report()
+    for name in options.names:
+        {"streamed": streamed, "distributed": distributed}[name](options, report)
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""Fit from a Dask array or DataFrame, and predict lazily. Partitions stay on their workers.
+
+Each pass of the fit is one task for each partition, and the replies are added in the partitions' order. What a worker
+keeps between passes is the result of a task too, so Dask rebuilds it if the worker dies.
+"""
+
+from __future__ import annotations
+
+import threading
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask import delayed
+from distributed import futures_of, get_client
+from sklearn.utils.validation import check_is_fitted
+
+from logis import _arrays, _core, _estimator, _options
+from logis._tables import Columns, default_names
+from logis._training import target_name
+
+__all__ = ["BayesianLogisticRegression"]
+
+
+def _compute_options(parameters: dict[str, Any]) -> _core.Options:
+    """A worker's own threads run its tasks, so each task takes one unless told otherwise."""
+    return _options.options_of(
+        {name: parameters[name] for name in _options.COMPUTE} | {"threads": parameters["threads"] or 1}
+    )
+
+
+def _on_host(block: Any) -> Any:
+    """CuPy and cuDF partitions are copied, and the fit then keeps its own copy on the GPU."""
+    if hasattr(block, "to_pandas"):
+        return block.to_pandas()
+    return block.get() if hasattr(block, "__cuda_array_interface__") else block
+
+
+def _aligned(vector: Any, X: Any) -> Any:
+    if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
+        return da.asarray(vector).rechunk(X.chunks[:1])
+    if getattr(vector, "npartitions", None) != X.npartitions:
+        raise ValueError("y, sample_weight, trials and offset must be Dask collections with the partitions of X")
+    return vector
+
+
+class _Partition:
+    def __init__(
+        self, X: Any, vectors: dict[str, Any], index: int, needed: set[str], parameters: dict[str, Any]
+    ) -> None:
+        self._inputs = X, vectors, index, needed, parameters
+        columns = Columns(_on_host(X))
+        for name, values in vectors.items():
+            columns.add_series(name, pd.Series(_on_host(values)))
+        options = _compute_options(parameters)
+        self._part = _core.Part(columns.to_table(needed, options), index, options)
+        self._lock = threading.Lock()
+        self._bytes = 8 * columns.rows * len(needed)
+
+    def answer(self, request: bytes) -> bytes:
+        with self._lock:
+            return self._part.answer(request)
+
+    def __sizeof__(self) -> int:
+        return self._bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Partition, self._inputs
+
+
+class _Training:
+    """One call of `fit`."""
+
+    def __init__(self, X: Any, y: Any, vectors: dict[str, Any], parameters: dict[str, Any]) -> None:
+        is_array = isinstance(X, da.Array)
+        self._names = default_names(X.shape[1]) if is_array else [str(name) for name in X.columns]
+        self._X = X.rechunk({1: -1}) if is_array else X
+        target = target_name(parameters, None if isinstance(y, da.Array) else y)
+        self._parameters = parameters | {"target": target}
+        if is_array and all(parameters[name] is None for name in _options.FOR_TABLES):
+            self._parameters |= {"features": self._names, "missing": "error"}  # as for any other array
+        self._vectors = {} if y is None else {target: _aligned(y, self._X)}
+        for role, values in vectors.items():
+            if values is not None:
+                self._vectors[f"({role})"] = _aligned(values, self._X)
+                self._parameters[role] = f"({role})"
+        if twice := self._vectors.keys() & self._names:
+            raise ValueError(f"X has a column named {twice.pop()!r}, which is also given apart; drop one of the two")
+
+    def fit(self, loo: bool = False) -> _core.Model:
+        client = get_client()
+        options = _options.options_of(self._parameters | {"loo": loo})
+        names = [*self._names, *self._vectors]
+        needed = {name for name, need in zip(names, options.column_needs(names), strict=True) if need}
+        held = client.persist([self._X, *self._vectors.values()])
+        blocks = [sorted(futures_of(collection), key=lambda future: future.key[1:]) for collection in held]
+        parts = [
+            client.submit(
+                _Partition,
+                X,
+                dict(zip(self._vectors, vectors, strict=True)),
+                index,
+                needed,
+                self._parameters,
+                pure=False,
+            )
+            for index, (X, *vectors) in enumerate(zip(*blocks, strict=True))
+        ]
+
+        def ask(request: bytes) -> Iterator[bytes]:
+            # A task, and not scattered data, so that it too survives the loss of a worker.
+            shared = client.submit(bytes, request, pure=False)
+            yield from client.gather(client.map(_Partition.answer, parts, [shared] * len(parts), pure=False))
+
+        return _core.fit_parts(names, ask, options)
+
+
+class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
+    """The classifier, for Dask collections. Fitting needs a `distributed.Client`; predictions are lazy."""
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, trials: Any = None, offset: Any = None
+    ) -> BayesianLogisticRegression:
+        if not isinstance(X, da.Array | dd.DataFrame):
+            super().fit(X, y, sample_weight, trials=trials, offset=offset)
+            return self
+        training = _Training(
+            X, y, {"trials": trials, "weights": sample_weight, "offset": offset}, self._fit_parameters()
+        )
+        is_array = isinstance(X, da.Array)
+        self._finish_fit(training, None, True, X.shape[1], None if is_array else [str(name) for name in X.columns])
+        return self
+
+    def predict_posterior(
+        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None
+    ) -> dict[str, Any]:
+        """For a Dask collection, each column is a lazy Dask array."""
+        if not isinstance(X, da.Array | dd.DataFrame):
+            return super().predict_posterior(X, interval=interval, below=below, offset=offset)
+        check_is_fitted(self)
+        names = _estimator.score_names(interval, below)
+        local = _estimator.BayesianLogisticRegression()
+        local.__dict__.update(self.__getstate__() | {"threads": self.threads or 1})
+        rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
+        blocks = np.ravel(rows.to_delayed())
+        sizes = rows.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(blocks)
+        offsets = [None] * len(blocks) if offset is None else _aligned(offset, rows).to_delayed()
+        model = delayed(local, name=f"logis-model-{uuid.uuid4()}", traverse=False)
+        scores = [
+            delayed(_score)(model, block, own, interval, below) for block, own in zip(blocks, offsets, strict=True)
+        ]
+        table = da.concatenate(
+            [da.from_delayed(part, (size, len(names)), float) for part, size in zip(scores, sizes, strict=True)]
+        )
+        return {name: table[:, k] for k, name in enumerate(names)}
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
+        p = self.predict_posterior(X, offset=offset)["p"]
+        return _side_by_side(*((1 - p, p) if self._positive_index == 1 else (p, 1 - p)))
+
+    def predict_interval(self, X: Any, interval: float = 0.9, *, offset: Any = None) -> Any:
+        scores = self.predict_posterior(X, interval=interval, offset=offset)
+        return _side_by_side(scores["lower"], scores["upper"])
+
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
+        second = self.predict_proba(X, offset=offset)[:, 1]
+        if not isinstance(second, da.Array):
+            return _estimator.likelier_class(second, self.classes_)
+        return second.map_blocks(_estimator.likelier_class, classes=self.classes_, meta=self.classes_[:0])
+
+
+def _score(
+    model: _estimator.BayesianLogisticRegression, block: Any, offset: Any, interval: float | None, below: float | None
+) -> Any:
+    return np.column_stack(
+        list(model.predict_posterior(_on_host(block), interval=interval, below=below, offset=_on_host(offset)).values())
+    )
+
+
+def _side_by_side(first: Any, second: Any) -> Any:
+    if isinstance(first, da.Array):
+        return da.stack([first, second], 1, allow_unknown_chunksizes=True).rechunk({1: -1})
+    return _arrays.namespace_of(first).stack([first, second], 1)
