@@ -170,6 +170,7 @@ def test_an_unreliable_fit_warns(arrays):
 def test_ctrl_c_from_another_thread_stops_a_fit():
     """The timer could not run if the fit held the GIL."""
     x = np.random.default_rng(0).normal(size=(20_000, 101))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     classifier = Classifier(method="smc", ess=100_000)
     with pytest.raises(KeyboardInterrupt):
