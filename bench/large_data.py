@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,7 @@ def streamed(options: Any, report: common.Report) -> None:
     times = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.parquet"
-        for rows, memory in (len(y) // 10, "52MiB"), (len(y), "512MiB"):
+        for rows, memory in (len(y) // 10, "256MiB"), (len(y), "512MiB"):
             columns = {f"x{j}": x[:rows, j].astype(np.float32) for j in range(1, x.shape[1])}
             pa.parquet.write_table(pa.table(columns | {"y": y[:rows]}), path, use_dictionary=False)
             flags = ("--target", "y", "--memory", memory, "--device", options.device, "--json")
@@ -64,10 +65,8 @@ def distributed(options: Any, report: common.Report) -> None:
         with cluster, Client(cluster) as client:
             held = client.persist([da.from_array(x[:, 1:], (rows, -1)), da.from_array(y, rows)])
             wait(held)
-            models = [
-                logis.dask.BayesianLogisticRegression(device=options.device, **settings)
-                for settings in ({"method": "is", "draws": 65536}, {})
-            ]
+            classifier = partial(logis.dask.BayesianLogisticRegression, device=options.device)
+            models = [classifier(method="is", draws=65536), classifier()]
             if workers == 1:
                 trips, size = traffic_of(lambda: models[1].fit(*held))
                 report.line("default fit: round trips", trips, note=f"{size} bytes to and from each partition")
@@ -79,6 +78,7 @@ def distributed(options: Any, report: common.Report) -> None:
 
 def main() -> None:
     options = common.parser(__doc__, ["streamed", "distributed"]).parse_args()
+    warnings.filterwarnings("ignore", "Sending large graph")
     report = common.Report()
     for name in options.names:
         {"streamed": streamed, "distributed": distributed}[name](options, report)

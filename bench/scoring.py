@@ -1,4 +1,4 @@
-"""`logis predict` from CSV to CSV beside a pandas and NumPy script with the same draws, and the memory of both commands."""
+"""`logis predict` from CSV to CSV beside a pandas and NumPy script with the same draws, and peak memory."""
 
 import shutil
 import sys

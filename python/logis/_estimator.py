@@ -61,6 +61,9 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         Whether the diagnostics passed; None for the Laplace approximation.
     """
 
+    _model: _core.Model
+    _summary: Summary
+
     def __init__(
         self,
         *,
@@ -227,7 +230,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return values.reshape(len(weights), -1), weights
 
     def expectation(self, function: Callable[[NDArray[np.float64]], Any]) -> Expectation:
-        """Return the posterior mean of a function, which takes all the draws at once, as `posterior_draws` gives them."""
+        """Return the posterior mean of a function, which takes the whole matrix of `posterior_draws` at once."""
         return Expectation(*_core.expectation(self._model, doubles(function(self.posterior_draws()[0]))))
 
     def tail_probability(
@@ -316,8 +319,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self._warn_if_unreliable(stacklevel=4)
 
     def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
-        self._model: _core.Model = model
-        self._summary: Summary = Summary(model)
+        self._model = model
+        self._summary = Summary(model)
         self._predictors: dict[tuple[Any, ...], _core.Predictor] = {}  # the latest, by its parameters
         found = self._summary
         self.classes_, self._positive_index = (
