@@ -27,7 +27,7 @@ if(LOGIS_CLI AND LOGIS_PYTHON_MODULE)
   add_test(NAME packaging COMMAND ${Python_EXECUTABLE} -m pytest -q -m packaging)
   set_tests_properties(interfaces packaging PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     ENVIRONMENT "LOGIS_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
-  set_tests_properties(packaging PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(packaging PROPERTIES COST 1000)  # the longest starts first
 endif()
 
 # Tests run side by side, where OpenMP's idle threads would spin on each other's cores.

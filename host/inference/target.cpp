@@ -113,13 +113,20 @@ bool Target::passes_audit(const Matrix& u, const Matrix& log_likelihood, const M
   const Vector radius = u.rowwise().squaredNorm();
   const Index farthest = index_of_largest(radius);
   const Matrix against_normal = log_density.colwise() + radius / 2;
+  // A wild row errs only in the few draws that it rules out, and one of them may be exact by chance.
+  Matrix unlikely = -log_density;
+  const auto next_least_likely = [&] {
+    const Index found = index_of_largest(unlikely);
+    unlikely(found) = -HUGE_VAL;
+    return found;
+  };
   const std::array audited{index_of_largest(against_normal),
                            index_of_largest(log_density),
                            farthest,
                            count - u.rows() + farthest,
-                           index_of_largest(-log_density),
-                           Index{0},
-                           count - 1};
+                           next_least_likely(),
+                           next_least_likely(),
+                           next_least_likely()};
   Matrix points = Matrix::Zero(to_index(audited.size()) + 1, u.cols());  // the last is the centre
   for (size_t k = 0; k < audited.size(); ++k) {
     points.row(to_index(k)) = (audited[k] < u.rows() ? 1.0 : -1.0) * u.row(audited[k] % u.rows());
