@@ -3,8 +3,9 @@ PYTHON := .deps/bin/python
 JOBS ?= $(shell nproc)
 CONFIGURE ?=
 BENCH ?=
+WHEEL_PYTHON ?= python3
 
-.PHONY: all deps demo test test-build bench lint format sanitize fuzz clean
+.PHONY: all deps demo wheel gpu-pack test test-build bench lint format sanitize fuzz clean
 
 all: deps
 	cmake --preset default $(CONFIGURE)
@@ -18,6 +19,12 @@ demo: all
 	cd build/demo && ../../$(PYTHON) ../../examples/make_loans.py
 	cd build/demo && ../logis fit loans.csv --target defaulted -o loans.logis
 	cd build/demo && ../logis predict loans.logis applicants.csv --keep id --interval 0.9
+
+wheel: deps
+	cmake/wheel.sh $(WHEEL_PYTHON) dist
+
+gpu-pack: test-build
+	bench/gpu/pack.sh
 
 test-build:
 	@cmake/install-dependencies.sh test
@@ -50,4 +57,4 @@ fuzz:
 	tests/sanitize.sh fuzz $(JOBS)
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist

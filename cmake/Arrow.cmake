@@ -1,6 +1,8 @@
 # Defines logis_arrow: an installed Apache Arrow, or else the libraries and headers in the pyarrow wheel.
 add_library(logis_arrow INTERFACE)
-find_package(Parquet 21 QUIET CONFIG)
+if(NOT SKBUILD)
+  find_package(Parquet 21 QUIET CONFIG)
+endif()
 if(Parquet_FOUND)
   target_link_libraries(logis_arrow INTERFACE Parquet::parquet_shared Arrow::arrow_shared)
   return()

@@ -3,11 +3,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(g++ cmake ninja-build python3 python3-venv libcereal-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+packages=(g++ cmake ninja-build python3 python3-dev python3-venv libcereal-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
   librandom123-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev)
 wheels=(pyarrow==25.0.1)
 if [[ $1 != build ]]; then
-  packages+=(git libboost-context-dev libgmock-dev libgtest-dev pkg-config python3-dev time)
+  packages+=(git libboost-context-dev libgmock-dev libgtest-dev pkg-config time)
   wheels+=(arviz "dask[array,dataframe,distributed]" matplotlib nanobind narwhals pandas polars pytest scikit-learn)
 fi
 case $1 in
@@ -17,7 +17,7 @@ case $1 in
     ;;
   bench)
     packages+=(libgoogle-perftools-dev r-cran-loo r-cran-posterior r-cran-rstanarm)
-    wheels+=(jax numpyro torch)
+    wheels+=(jax numpyro nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm torch)
     if command -v nvidia-smi >/dev/null; then wheels+=("jax[cuda13]"); fi
     ;;
   browser) packages+=(chromium) ;;

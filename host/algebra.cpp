@@ -3,22 +3,8 @@
 #include <Eigen/Cholesky>
 
 #include "host/messages.hpp"
-#include "kernels/parallel.hpp"
 
 namespace logis::host {
-
-Eigen::ArrayXd squared_norms(const Batch& draws, int threads) {
-  Eigen::ArrayXd sums(draws.rows());
-  kernels::parallel_ranges(threads, to_size(draws.rows()), 512, [&](size_t first, size_t count) {
-    double* sum = &sums[to_index(first)];
-    std::fill_n(sum, count, 0);
-    for (Index j = 0; j < draws.cols(); ++j) {
-      const float* cells = &draws(to_index(first), j);
-      for (size_t s = 0; s < count; ++s) sum[s] += static_cast<double>(cells[s]) * cells[s];
-    }
-  });
-  return sums;
-}
 
 // NOLINTNEXTLINE(misc-no-recursion): halving, so that nearly all the work is in products
 std::optional<Matrix> covariance_factor(const Eigen::Ref<const Matrix>& precision, int threads) {

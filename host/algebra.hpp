@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/array.hpp"
 #include "kernels/cpu/multiply.hpp"
 
 namespace logis::host {
@@ -26,8 +27,12 @@ std::span<const typename Dense::Scalar> span_of(const Dense& dense) {
 inline std::vector<double> to_std(std::span<const double> values) { return {values.begin(), values.end()}; }
 inline Vector to_vector(std::span<const double> values) { return Vector::Map(values.data(), to_index(values.size())); }
 
-/// Of each draw, in double.
-Eigen::ArrayXd squared_norms(const Batch& draws, int threads);
+/// A host matrix or block, as the CPU's backend takes it.
+template <class Dense>
+auto cells_of(Dense& dense) {
+  return kernels::Cells<std::remove_reference_t<decltype(*dense.data())>>{dense.data(), to_size(dense.rows()),
+                                                                          to_size(dense.cols()), to_size(dense.outerStride())};
+}
 
 /// out = a * b, for matrices, their blocks and their transposes. `out` must be neither of them.
 template <class A, class B>

@@ -1,5 +1,6 @@
 // The one place where exceptions become a status and a message.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 
@@ -17,6 +18,18 @@ struct logis_model {
 };
 
 struct logis_predictor {
+  logis_predictor(const logis::Model& model, logis::Compute compute) : predictor(model, noting_fallback(std::move(compute))) {}
+
+  logis::Compute noting_fallback(logis::Compute compute) {
+    compute.on_fallback = [this](const std::string& text) {  // a predictor calls it at most once
+      notice = text;
+      has_notice = true;
+    };
+    return compute;
+  }
+
+  std::string notice;
+  std::atomic<bool> has_notice = false;
   logis::Predictor predictor;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -173,8 +186,7 @@ void logis_model_free(logis_model* model) { delete model; }
 logis_status logis_predictor_create(const logis_model* model, const logis_options* options,
                                     logis_predictor** predictor) {
   return create(predictor, [&] {
-    return new logis_predictor{
-        Predictor(required(model, "model")->model, options != nullptr ? options->fit.compute : Compute{})};
+    return new logis_predictor(required(model, "model")->model, options != nullptr ? options->fit.compute : Compute{});
   });
 }
 
@@ -189,4 +201,10 @@ logis_status logis_predict(const logis_predictor* predictor, const logis_data* d
   });
 }
 
+const char* logis_predictor_notice(const logis_predictor* predictor) {
+  return predictor != nullptr && predictor->has_notice ? predictor->notice.c_str() : nullptr;
+}
+
 void logis_predictor_free(logis_predictor* predictor) { delete predictor; }
+
+void logis_release_gpu_memory() { guarded(release_gpu_memory); }

@@ -6,8 +6,7 @@
 
 #include "host/inference/student_t.hpp"
 #include "host/messages.hpp"
-#include "host/random.hpp"
-#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/draws.hpp"
 #include "logis/sampling.hpp"
 
 namespace logis {
@@ -33,16 +32,19 @@ Distribution elliptical(double df, const std::vector<double>& location, const st
 
   const auto draw = [=](size_t count, std::uint64_t seed) {
     Batch draws(count, size);
-    kernels::cpu::make_backend(1)->normals({seed}, count, to_size(size), draws.data());
-    to_student_t(draws, df, {seed}, 1);
+    kernels::cpu::HostDraws engine;
+    engine.normals({seed}, cells_of(draws));
+    to_student_t(engine, cells_of(draws), df, {seed});
     const Matrix u = draws.cast<double>();
     const Matrix points = product(factor, u.transpose(), 1).colwise() + centre;
     return to_std(span_of(points));
   };
   const auto log_density = [=](std::span<const double> points) {
     const Matrix centred = Matrix::Map(points.data(), size, to_index(points.size()) / size).colwise() - centre;
-    const Eigen::ArrayXd squares = product(inverse, centred, 1).colwise().squaredNorm();
-    const Vector values = student_t_log_density(squares, size, df).array() - factor.diagonal().array().log().sum();
+    Vector values = product(inverse, centred, 1).colwise().squaredNorm();
+    kernels::cpu::HostDraws engine;
+    to_student_t_log_density(engine, cells_of(values), to_size(size), df);
+    values.array() -= factor.diagonal().array().log().sum();
     return to_std(span_of(values));
   };
   return {location.size(), draw, log_density};
@@ -77,9 +79,9 @@ Distribution Distribution::mixture(std::vector<double> shares, const std::vector
   for (double& share : shares) share /= total;
 
   const auto draw = [=](size_t count, std::uint64_t seed) {
-    Random random(seed, 1, 0);
+    kernels::Random random({seed, 1});
     std::vector<std::vector<size_t>> places(shares.size());
-    for (size_t s = 0; s < count; ++s) places[resample(shares, 1, random.uniform())[0]].push_back(s);
+    for (size_t s = 0; s < count; ++s) places[kernels::cpu::resample(shares, 1, random.uniform())[0]].push_back(s);
     std::vector<double> points(count * size);
     for (size_t k = 0; k < shares.size(); ++k) {
       const auto own_seed = static_cast<std::uint64_t>(random.uniform() * 0x1p52);

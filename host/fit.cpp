@@ -33,13 +33,15 @@ void require_room(size_t rows, size_t coefficients, const FitOptions& options) {
 }
 
 Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
-  constexpr double kPassesInDouble = 6 * 4;
+  constexpr double kPasses = 6;
+  constexpr double kCostOfDouble = 4;
+  constexpr double kDoublesInLoo = 250;  // for a couple of draws
   constexpr double kLooCost = 12;
   const auto width = static_cast<double>(coefficients);
   const auto count = static_cast<double>(rows);
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
-  return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPassesInDouble * width / 2), width,
-          8 * count * width, 30};
+  return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPasses * kCostOfDouble * width / 2), width,
+          8 * count * width, 30, count * (kPasses * width * width + (options.loo ? kDoublesInLoo * couples : 0))};
 }
 
 void add_notices(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
@@ -91,17 +93,18 @@ void add_loo_notice(const Loo& loo, Summary& summary) {
                                         loo.high_k_rows.size() > 10 ? ", ..." : ""));
 }
 
-std::shared_ptr<ModelState> state_of(Learnt learnt) {
-  auto state = std::make_shared<ModelState>();
-  state->encoding = std::move(learnt.encoding);
-  state->summary.notices = std::move(learnt.notices);
-  state->summary.rows_dropped = learnt.rows_dropped;
+ModelState state_of(Learnt learnt) {
+  ModelState state;
+  state.encoding = std::move(learnt.encoding);
+  state.summary.notices = std::move(learnt.notices);
+  state.summary.rows_dropped = learnt.rows_dropped;
   return state;
 }
 
-/// `state` comes with its encoding, and with what the summary says of the table.
-Model fit_rows(RowSource& rows, std::shared_ptr<ModelState> state, const FitOptions& options, int device,
-               const Stopwatch& total) {
+/// `start` has the encoding, and what the summary says of the table.
+Model fit_rows(RowSource& rows, const ModelState& start, const FitOptions& options, int device, const Stopwatch& total,
+               const std::string& fallback_notice) {
+  auto state = std::make_shared<ModelState>(start);
   const std::vector<std::string> names = state->encoding.coefficient_names();
   const int threads = trim_threads(options.compute, work_of(rows.count(), names.size(), options)).threads;
   std::vector<std::string> notices = state->summary.notices;
@@ -156,9 +159,24 @@ Model fit_rows(RowSource& rows, std::shared_ptr<ModelState> state, const FitOpti
     add_loo_notice(summary.loo.emplace(cross_validate(rows, problem.backend(), state->sample)), summary);
     problem.seconds.loo = stage.lap();
   }
+  for (const std::string& notice : {fallback_notice, rows.fallback_notice()}) {
+    if (!notice.empty()) summary.notices.push_back(notice);
+  }
+  problem.seconds.checks = problem.backend().check_seconds() + rows.check_seconds();
   problem.seconds.total = total.seconds();
   summary.seconds = problem.seconds;
   return Model(std::move(state));
+}
+
+/// `on_device` is one of the rows' arrays if they are on a GPU.
+Model fit_here(const kernels::Rows& views, RowNumbers numbers, const ModelState& start, FitOptions options,
+               const void* on_device, const Stopwatch& total) {
+  return with_fallback(Compute(options.compute), on_device, [&](const Compute& compute, const std::string& notice) {
+    options.compute = compute;
+    const int device = choose_device(compute, work_of(views.count, views.width(), options), on_device);
+    LocalRows rows(views, numbers, compute, device);
+    return fit_rows(rows, start, options, device, total, notice);
+  });
 }
 
 }  // namespace
@@ -179,16 +197,12 @@ Model fit(const Data& data, const FitOptions& options) {
 
   std::vector<std::string> names = data.names;
   while (names.size() < columns) names.push_back(fmt::format("V{}", names.size() + 1));
-  auto state = std::make_shared<ModelState>();
-  state->encoding = host::Encoding::of_numbers(names, options.intercept);
+  ModelState state;
+  state.encoding = host::Encoding::of_numbers(names, options.intercept);
   const auto role = [](const VectorView& view, const char* name) { return view.data != nullptr ? name : ""; };
-  state->encoding.outcome = {data.labels.target,          data.labels.positive,          data.labels.negative,
+  state.encoding.outcome = {data.labels.target,          data.labels.positive,          data.labels.negative,
                              role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
-  kernels::Rows views = host::rows_of(data, options.intercept);
-  const int device =
-      host::choose_device(options.compute, host::work_of(views.count, width, options), host::device_pointer(data));
-  host::LocalRows rows(std::move(views), {}, options.compute, device);
-  return host::fit_rows(rows, std::move(state), options, device, total);
+  return host::fit_here(host::rows_of(data, options.intercept), {}, state, options, host::device_pointer(data), total);
 }
 
 Model fit(Table table, const TableOptions& columns, const FitOptions& options) {
@@ -204,23 +218,21 @@ Model fit(Table table, const TableOptions& columns, const FitOptions& options) {
     return host::take_census(table, filter, std::move(dropped), {0, kept}, request, threads);
   };
   table.first_row = 0;
-  const auto state =
+  const ModelState state =
       host::state_of(host::learn_encoding({host::names_of(table), profile, census}, columns, options.intercept));
-  const auto width = static_cast<size_t>(state->encoding.coefficient_count());
+  const auto width = static_cast<size_t>(state.encoding.coefficient_count());
   host::require_room(table.rows, width, options);
   try {
-    require_memory(static_cast<double>(table.rows) * host::Design::bytes_per_row(state->encoding),
+    require_memory(static_cast<double>(table.rows) * host::Design::bytes_per_row(state.encoding),
                    fmt::format("encoding {} rows as {} coefficients", table.rows, width), options.compute);
   } catch (const Error& error) {
     throw TooManyRows(error.what());
   }
 
-  host::Design design(table, state->encoding, host::Design::Unscorable::refuse, {0, kept});
+  host::Design design(table, state.encoding, host::Design::Unscorable::refuse, {0, kept});
   kernels::Rows views = design.features();
   design.add_outcome(views.outcome);
-  host::LocalRows rows(std::move(views), {0, kept}, options.compute, host::kCpu);
-  return host::fit_rows(rows, state, options,
-                        host::choose_device(options.compute, host::work_of(table.rows, width, options)), total);
+  return host::fit_here(views, {0, kept}, state, options, nullptr, total);
 }
 
 Model fit(const Parts& parts, const TableOptions& columns, const FitOptions& options) {
@@ -229,13 +241,18 @@ Model fit(const Parts& parts, const TableOptions& columns, const FitOptions& opt
   here.compute.device = "cpu";  // the parts have the devices
   validate(here);
   host::RemoteRows rows(parts, columns, options.compute);
-  const auto state = host::state_of(host::learn_encoding(rows.passes(), columns, options.intercept));
-  const auto width = static_cast<size_t>(state->encoding.coefficient_count());
+  const ModelState state = host::state_of(host::learn_encoding(rows.passes(), columns, options.intercept));
+  const auto width = static_cast<size_t>(state.encoding.coefficient_count());
   host::require_room(rows.count(), width, options);
-  rows.expect(host::work_of(rows.count(), width, options).pairs);
+  rows.expect(host::work_of(rows.count(), width, options));
   // With fewer rows than coefficients they are fetched, and a demanded GPU must then be here.
   const bool fetched = width > rows.count() && options.prior.family == PriorFamily::normal;
-  return host::fit_rows(rows, state, options, fetched ? host::choose_device(options.compute, {}) : host::kCpu, total);
+  if (!fetched) return host::fit_rows(rows, state, options, host::kCpu, total, {});
+  return host::with_fallback(options.compute, nullptr, [&](const Compute& compute, const std::string& notice) {
+    here.compute = compute;
+    rows.standardise({});  // a first try leaves its scaling behind
+    return host::fit_rows(rows, state, here, host::choose_device(compute, {}), total, notice);
+  });
 }
 
 }  // namespace logis

@@ -22,9 +22,12 @@ constexpr int kAnyDevice = -3;
 
 // Rough rates; only their ratios matter, and only near the break-even point.
 constexpr double kLeastProductsInThread = 2.4e8;
-constexpr double kGpuProductsPerSecond = 4e13;
+constexpr double kFusedProductsInCycle = 300;  // on one multiprocessor
+constexpr double kTiledProductsInCycle = 100;
+constexpr double kFloatsInCycle = 32;
+constexpr double kDoublesInPair = 120;  // beyond its dot product, with --precision double
 constexpr double kGpuBytesPerSecond = 2e10;
-constexpr double kGpuCallSeconds = 2e-4;
+constexpr double kGpuCallSeconds = 1.5e-4;
 constexpr double kCudaStartSeconds = 0.6;  // the context, cuBLAS and pinned buffers
 
 int parse_device(const std::string& name) {
@@ -52,6 +55,16 @@ int find_gpu(int wanted, std::string& problem) {
   return host::kCpu;
 }
 
+/// On a GPU whose rates are these.
+double gpu_seconds(const Compute& compute, const host::Work& work, const kernels::cuda::Gpu& gpu) {
+  const bool fuses = gpu.compute_capability >= 80 && compute.kernel != Kernel::gemm;
+  const bool in_double = compute.precision == Precision::float64;
+  const double doubles = work.doubles + (in_double ? work.pairs * (work.width + kDoublesInPair) : 0);
+  const double cycles = (in_double ? 0 : work.products() / (fuses ? kFusedProductsInCycle : kTiledProductsInCycle)) +
+                        doubles * gpu.double_slowdown / kFloatsInCycle;
+  return cycles / gpu.cycles_per_second + work.bytes / kGpuBytesPerSecond + work.calls * kGpuCallSeconds;
+}
+
 /// A listed GPU may still be full, or held by another process.
 bool has_room(int gpu) {
   try {
@@ -61,7 +74,30 @@ bool has_room(int gpu) {
   }
 }
 
+/// The device that should finish first.
+int fastest_device(const Compute& compute, const host::Work& work) {
+  const double slowdown = compute.precision == Precision::float64 ? 4 : 1;
+  double least = slowdown * work.products() / kernels::cpu::products_per_second() / thread_count(compute.threads);
+  if (!kernels::cuda::has_started()) least -= kCudaStartSeconds;
+  // Listing the GPUs starts the driver, so a job that no card could speed up does not ask.
+  const kernels::cuda::Gpu best_card{.compute_capability = 90, .cycles_per_second = 3e11, .double_slowdown = 2};
+  if (least <= gpu_seconds(compute, work, best_card)) return host::kCpu;
+  int fastest = host::kCpu;
+  for (const kernels::cuda::Gpu& gpu : kernels::cuda::inventory().gpus) {
+    const double seconds = gpu_seconds(compute, work, gpu);
+    if (gpu.problem.empty() && seconds < least && has_room(gpu.index)) {
+      least = seconds;
+      fastest = gpu.index;
+    }
+  }
+  return fastest;
+}
+
 }  // namespace
+
+std::string cuda_versions() { return kernels::cuda::versions(); }
+
+void release_gpu_memory() { kernels::cuda::release_memory(); }
 
 const char* version() { return LOGIS_VERSION; }
 
@@ -107,18 +143,10 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
     wanted = owner;
   }
   if (wanted == kCpu) return kCpu;
-  if (wanted == kAnyDevice) {
-    const double slowdown = compute.precision == Precision::float64 ? 4 : 1;
-    const double products = slowdown * work.products();
-    const double on_cpu = products / kernels::cpu::products_per_second() / thread_count(compute.threads);
-    const double on_gpu = slowdown * products / kGpuProductsPerSecond + work.bytes / kGpuBytesPerSecond +
-                          work.calls * kGpuCallSeconds + (kernels::cuda::has_started() ? 0 : kCudaStartSeconds);
-    if (on_cpu <= on_gpu) return kCpu;
-  }
+  if (wanted == kAnyDevice) return fastest_device(compute, work);
   std::string problem;
   const int found = find_gpu(wanted, problem);
-  if (found != kCpu && wanted == kAnyDevice && !has_room(found)) return kCpu;
-  if (found == kCpu && wanted != kAnyDevice) {
+  if (found == kCpu) {
     throw Error(ErrorKind::machine, fmt::format("--device {} cannot be used: {}", compute.device, problem));
   }
   return found;
@@ -141,6 +169,16 @@ std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int devic
     settings.tile_bytes = std::min(settings.tile_bytes, compute.memory_bytes / 8);
   }
   return kernels::cuda::make_backend(settings);
+}
+
+bool may_fall_back(const Compute& compute, const void* on_device) {
+  return parse_device(compute.device) == kAnyDevice && on_device == nullptr;
+}
+
+std::string announce_fallback(const Compute& compute, std::string_view cause) {
+  std::string notice = fmt::format("the CPU took over, because {}; 'logis devices --check' tests the GPU", cause);
+  if (compute.on_fallback) compute.on_fallback(notice);
+  return notice;
 }
 
 void report(const Compute& compute, std::string_view stage, double done) {

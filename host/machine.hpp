@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "kernels/backend.hpp"
+#include "logis/error.hpp"
 #include "logis/options.hpp"
 
 namespace logis::host {
@@ -14,6 +15,7 @@ struct Work {
   double width = 0;
   double bytes = 0;  ///< To be copied to a GPU.
   double calls = 0;  ///< Round trips to it.
+  double doubles = 0;  ///< Multiply-adds that it must do in double, whatever the precision.
 
   /// Beyond its dot product, a pair costs as much as 40 more terms of it.
   double products() const { return pairs * (width + 40); }
@@ -31,6 +33,25 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
 Compute trim_threads(Compute compute, const Work& work);
 
 std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int device);
+
+/// Whether the CPU should finish a job whose GPU has failed. Data on a GPU demand that GPU.
+bool may_fall_back(const Compute& compute, const void* on_device = nullptr);
+
+/// Tells the caller that the CPU takes over, and returns the notice.
+std::string announce_fallback(const Compute& compute, std::string_view cause);
+
+/// Returns `job(compute, notice)`. If its GPU fails and it may fall back, it is run again for the CPU, with a notice.
+template <class Job>
+auto with_fallback(const Compute& compute, const void* on_device, const Job& job) {
+  try {
+    return job(compute, std::string());
+  } catch (const DeviceError& error) {
+    if (!may_fall_back(compute, on_device)) throw;
+    Compute on_cpu = compute;
+    on_cpu.device = "cpu";
+    return job(on_cpu, announce_fallback(compute, error.what()));
+  }
+}
 
 /// Throws if the device is misspelt or the threads are out of range. Does not start CUDA.
 void validate(const Compute& compute);

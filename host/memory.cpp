@@ -1,9 +1,11 @@
 #include "host/memory.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <memory>
 
 #include "host/messages.hpp"
 #include "logis/fit.hpp"
@@ -33,6 +35,11 @@ void require_memory(double bytes, std::string_view what, const Compute& compute)
   throw Error(ErrorKind::out_of_memory,
               fmt::format("{} needs about {} of memory, and {} {}", what, size_text(bytes),
                           limit < machine_memory() ? "--memory allows" : "this machine has", size_text(limit)));
+}
+
+void host::prefer_huge_pages(void* start, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20U;
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 double host::memory_limit(const Compute& compute) {

@@ -7,18 +7,6 @@
 
 namespace logis::host {
 
-kernels::Rows FetchedRows::view() const {
-  const auto field = [](const double& first) {
-    return kernels::ColumnBlock{&first, kernels::Element::float64, sizeof(kernels::Observation) / sizeof(double)};
-  };
-  const kernels::Observation& first = observations.at(0);
-  kernels::Rows rows{
-      .count = observations.size(),
-      .outcome = {field(first.successes), field(first.trials), field(first.weight), field(first.offset)}};
-  rows.add({features.data(), kernels::Element::float64, to_index(width), 1, width});
-  return rows;
-}
-
 LocalRows::LocalRows(kernels::Rows rows, RowNumbers numbers, Compute compute, int device, size_t before)
     : rows_(std::move(rows)),
       numbers_(numbers),
@@ -26,7 +14,9 @@ LocalRows::LocalRows(kernels::Rows rows, RowNumbers numbers, Compute compute, in
       before_(before),
       beside_(make_backend(
           trim_threads(compute_, {200.0 * static_cast<double>(rows_.count), static_cast<double>(rows_.width())}),
-          rows_.on_device ? device : kCpu)) {}
+          device)) {
+  rows_ = beside_->place(std::move(rows_));
+}
 
 CheckedSurvey LocalRows::check(const Encoding& encoding) {
   CheckedSurvey found{beside_->survey(rows_, {})};

@@ -12,15 +12,7 @@ namespace logis::host {
 
 struct Scaling;
 
-/// Some rows, copied to the host.
-struct FetchedRows {
-  size_t width = 0;
-  std::vector<double> features{};  ///< Row-major.
-  std::vector<kernels::Observation> observations{};
-
-  /// It borrows from this object.
-  kernels::Rows view() const;
-};
+using kernels::FetchedRows;
 
 struct CheckedSurvey : kernels::Survey {
   std::uint64_t gaps = 0;  ///< A hash of where rows were dropped; the hashes of parts add up.
@@ -53,11 +45,17 @@ class RowSource {
 
   /// Only what belongs to each row, and the sum of their effective parameters.
   virtual Loo leave_each_out(kernels::Backend& backend, const Sample& sample) = 0;
+
+  /// What this process has spent on checking a GPU's surveys.
+  virtual double check_seconds() const { return 0; }
+
+  /// Why the CPU took over from a GPU elsewhere; empty if it did not.
+  virtual std::string fallback_notice() const { return {}; }
 };
 
 class LocalRows final : public RowSource {
  public:
-  /// `device` holds the rows if a GPU does. `before` counts the rows of earlier parts that are used.
+  /// If `device` is a GPU, the rows start on their way there now. `before` counts the rows of earlier parts that are used.
   LocalRows(kernels::Rows rows, RowNumbers numbers, Compute compute, int device, size_t before = 0);
 
   size_t count() const override { return rows_.count; }
@@ -68,6 +66,7 @@ class LocalRows final : public RowSource {
   void standardise(const Scaling& scaling) override;
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
   Loo leave_each_out(kernels::Backend& backend, const Sample& sample) override;
+  double check_seconds() const override { return beside_->check_seconds(); }
 
  private:
   kernels::Rows every(size_t step) const;
@@ -76,7 +75,7 @@ class LocalRows final : public RowSource {
   RowNumbers numbers_;
   Compute compute_;
   size_t before_;
-  std::unique_ptr<kernels::Backend> beside_;  ///< For passes that are quicker than moving the rows.
+  std::unique_ptr<kernels::Backend> beside_;  ///< For the passes that prepare a fit.
 };
 
 }  // namespace logis::host

@@ -26,7 +26,7 @@ WeightedDraws weigh(const Distribution& proposal, const SamplingOptions& options
   WeightedDraws result{proposal.size, options.normalised, proposal.draw(options.draws, options.seed)};
   checked(result.points, options.draws * proposal.size, "the proposal's draw");
   result.log_weights = log_ratio(result.points);
-  const Weights weights = smooth_weights(result.log_weights, options.draws);
+  const HostWeights weights = smooth_weights(result.log_weights, options.draws);
   const std::string fault = weights.fault(kLeastEss);
   result.weights = to_std(span_of(weights.normalised));
   result.log_constant = weights.log_mean;

@@ -1,22 +1,26 @@
-add_library(logis_cpu OBJECT rows.cpp cpu/backend.cpp cpu/likelihood.cpp cpu/multiply.cpp cpu/row_sums.cpp
+add_library(logis_cpu OBJECT rows.cpp cpu/backend.cpp cpu/draws.cpp cpu/likelihood.cpp cpu/multiply.cpp cpu/row_sums.cpp
                              cpu/scorer.cpp cpu/simd.cpp)
 target_link_libraries(logis_cpu PUBLIC logis_flags hwy::hwy OpenMP::OpenMP_CXX)
 target_include_directories(logis_cpu SYSTEM PUBLIC ${LOGIS_RANDOM123_INCLUDE_DIR})
 
 # Keep AVX2, AVX-512 with and without VNNI, NEON, and the fallback. The register tiles need a fixed vector length.
 set(unused_targets HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)
-target_compile_definitions(logis_cpu PUBLIC HWY_WANT_AVX3_DL "HWY_DISABLED_TARGETS=(${unused_targets})")
+target_compile_definitions(logis_cpu PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:HWY_WANT_AVX3_DL;HWY_DISABLED_TARGETS=(${unused_targets})>")
+
+# The host repeats a GPU's steps to the bit, so neither may fuse a multiplication with an addition.
+set_source_files_properties(cpu/draws.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(cuda/steps.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The tests compile these again, for an emulated GPU.
-set(portable cuda/inventory.cpp cuda/memory.cpp cuda/session.cpp cuda/backend.cu cuda/feed.cu cuda/likelihood.cu
-             cuda/row_sums.cu cuda/scorer.cu)
-list(TRANSFORM portable PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(portable backend.cpp context.cpp draws.cu feed.cu inventory.cpp likelihood.cu memory.cpp row_sums.cu scorer.cu
+             session.cu steps.cu survey.cu upload.cpp checks/compare.cpp checks/draws.cpp checks/scores.cpp checks/sums.cpp)
+list(TRANSFORM portable PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
 set(LOGIS_PORTABLE_CUDA_SOURCES ${portable} PARENT_SCOPE)
 
 if(LOGIS_HAS_CUDA)
-  add_library(logis_cuda OBJECT ${portable} cuda/libraries.cpp cuda/reduce.cu)
-  target_link_libraries(logis_cuda PUBLIC logis_flags OpenMP::OpenMP_CXX CUDA::cudart_static ${CMAKE_DL_LIBS})
+  add_library(logis_cuda OBJECT ${portable} cuda/libraries.cpp)
+  target_link_libraries(logis_cuda PUBLIC logis_cpu CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   add_library(logis_cuda OBJECT cuda/absent.cpp)
-  target_link_libraries(logis_cuda PUBLIC logis_flags)
+  target_link_libraries(logis_cuda PUBLIC logis_cpu)
 endif()

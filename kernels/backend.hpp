@@ -1,7 +1,7 @@
 // The one interface between the algorithms in host/ and the hardware.
 //
-// Matrices are column-major in host memory. A batch of draws is draws x coefficients. Calls are functions of their
-// arguments alone, and repeat bit for bit on one device whatever the thread count.
+// Matrices are column-major. `Cells` are in the backend's memory, and everything else in the host's. Calls are functions
+// of their arguments alone, and repeat bit for bit on one device whatever the thread count.
 //
 // In a frame, a draw u stands for the coefficients centre + factor * u. A row's logit is then z + t, where z is its
 // logit at the centre and t = (factor' x) . u.
@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/draws.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/survey.hpp"
 
@@ -51,10 +52,10 @@ class Likelihood {
   virtual void set_frame(Frame frame) = 0;
 
   /// The Taylor expansion at the centre minus the log-likelihood, at u and at -u: draws x 2.
-  virtual void remainders(std::span<const float> draws, Arithmetic arithmetic, double* out) = 0;
+  virtual void remainders(Cells<const float> draws, Arithmetic arithmetic, Cells<double> out) = 0;
 
   /// The log-likelihood's gradient in u at the centre, minus that at each draw: draws x coefficients, in float.
-  virtual void gradient_changes(std::span<const float> draws, float* out) = 0;
+  virtual void gradient_changes(Cells<const float> draws, Cells<float> out) = 0;
 
   /// The nearest arithmetic at least as exact as `wanted` that is worth using here.
   virtual Arithmetic supported(Arithmetic wanted) const = 0;
@@ -101,7 +102,7 @@ struct LeftOut {
   double pareto_k;
 };
 
-/// Maps over rows. Only the CPU's may be used concurrently.
+/// Maps over rows. Calls may be concurrent.
 class Scorer {
  public:
   virtual ~Scorer() = default;
@@ -109,18 +110,11 @@ class Scorer {
   virtual void score(const Rows& rows, const Scores& out) = 0;
 
   /// Adds each row's probability times its weight to `totals[group]`, for every draw (stored x sides). Rows of a
-  /// negative group are skipped.
+  /// negative group are skipped. If it throws, it has added nothing.
   virtual void add_totals(const Rows& rows, const std::int32_t* groups, double* const* totals) = 0;
 
   /// `out` is in host memory.
   virtual void leave_one_out(const Rows& rows, LeftOut* out) = 0;
-};
-
-/// Names a block of random numbers: draw `first + i` of this stream is the same on every backend, to rounding.
-struct RandomKey {
-  std::uint64_t seed = 0;
-  std::uint32_t stream = 0;
-  std::uint64_t first = 0;
 };
 
 /// What it makes must not outlive it. A likelihood borrows its rows' arrays; a scorer copies its draws.
@@ -130,8 +124,13 @@ class Backend {
 
   virtual std::string name() const = 0;
 
-  /// Standard normals: draws x width.
-  virtual void normals(const RandomKey& key, size_t draws, size_t width, float* out) = 0;
+  virtual DrawEngine& draws() = 0;
+
+  /// The same rows, with a copy in the backend's own memory if it has any, and room there.
+  virtual Rows place(Rows rows) { return rows; }
+
+  /// The time that the host has spent on checking this backend's results.
+  virtual double check_seconds() const { return 0; }
 
   /// `clips` is empty or has one entry a column.
   virtual Survey survey(const Rows& rows, std::span<const Clip> clips) = 0;

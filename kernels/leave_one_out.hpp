@@ -17,6 +17,24 @@ struct TailEntry {
   double weight;
 };
 
+/// A row's surprise, as a function of the change in its logit.
+class Surprise {
+ public:
+  LOGIS_HOST_DEVICE Surprise(double logit, const Observation& row)
+      : logit_(logit), successes_(row.successes), failures_(row.trials - row.successes), central_(log_likelihood(0)) {}
+
+  LOGIS_HOST_DEVICE double operator()(double change) const {
+    return std::exp(std::fmin(std::fmax(central_ - log_likelihood(change), -kLogRatioLimit), +kLogRatioLimit));
+  }
+
+ private:
+  LOGIS_HOST_DEVICE double log_likelihood(double change) const {
+    return scalar::log_likelihood(logit_ + change, successes_, failures_);
+  }
+
+  double logit_, successes_, failures_, central_;
+};
+
 /// Each device finds the largest ratios in its own way, and adds the others here.
 struct LeftOutSums {
   double predictive = 0;  ///< Of weight / surprise, over all the draws.

@@ -1,6 +1,7 @@
 // A borrowed view of the rows that a backend sums or maps over.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "kernels/portable.hpp"
@@ -25,6 +26,8 @@ struct ColumnBlock {
     if (element == Element::float32) return static_cast<const float*>(values)[index];
     return static_cast<const std::uint8_t*>(values)[index];
   }
+
+  size_t cell_bytes() const { return element == Element::float64 ? 8 : element == Element::float32 ? 4 : 1; }
 
   ColumnBlock slice(size_t first_row, size_t row_step) const;
   ColumnBlock column(size_t index) const;
@@ -62,6 +65,8 @@ struct Rows {
   OutcomeColumns outcome;
   bool on_device = false;  ///< Every array is in the memory of the backend's GPU.
   void* stream = nullptr;  ///< The CUDA stream whose work so far fills them.
+  std::shared_ptr<const Rows> placed{};  ///< A copy of the host's cells on the backend's GPU, if there is one.
+  std::shared_ptr<void> owner{};         ///< Keeps the cells of such a copy alive.
 
   size_t width() const { return centre.size(); }
 
@@ -71,8 +76,24 @@ struct Rows {
   /// `rows` rows, `step` apart, from `first`.
   Rows slice(size_t first, size_t rows, size_t step = 1) const;
 
+  /// Those of the features, and then of the outcome.
+  std::vector<ColumnBlock*> blocks();
+
+  /// A block for each feature.
+  std::vector<ColumnBlock> columns() const;
+
   /// The same rows with only these features.
-  Rows select(const std::vector<size_t>& columns) const;
+  Rows select(const std::vector<size_t>& chosen) const;
+};
+
+/// Some rows, copied to the host.
+struct FetchedRows {
+  size_t width = 0;
+  std::vector<double> features{};  ///< Row-major.
+  std::vector<Observation> observations{};
+
+  /// It borrows from this object.
+  Rows view() const;
 };
 
 }  // namespace logis::kernels

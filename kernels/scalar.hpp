@@ -46,6 +46,9 @@ LOGIS_FORMULA float log_one_plus(float x) {
 }
 
 #ifdef __CUDA_ARCH__
+// Left to itself, the compiler fuses the wrong product of a chain, which costs an instruction.
+__device__ inline float mul_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+
 // In float, a GPU's special-function unit is exact enough and several times faster. Subnormals do not matter here.
 __device__ inline float quotient(float a, float b) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));

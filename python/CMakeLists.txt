@@ -1,21 +1,41 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
-                OUTPUT_STRIP_TRAILING_WHITESPACE)
+# This also builds by itself, against an installed library: for another Python, say.
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.22)
+  project(logis_python LANGUAGES CXX)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  find_package(logis REQUIRED)
+endif()
+
+# scikit-build-core asks for the stable ABI from Python 3.12 on.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(NOT nanobind_ROOT)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_build_library(nanobind-static AS_SYSINCLUDE)
+set(nanobind_library nanobind-static)
+if(SKBUILD_SABI_COMPONENT)
+  set(nanobind_library nanobind-static-abi3)
+endif()
+nanobind_build_library(${nanobind_library} AS_SYSINCLUDE)
 add_library(logis_bindings OBJECT bindings.cpp parts.cpp sampling.cpp)
-target_link_libraries(logis_bindings PUBLIC logis_flags nanobind-static)
+target_include_directories(logis_bindings PRIVATE .. $<TARGET_PROPERTY:logis::logis,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(logis_bindings PUBLIC ${nanobind_library} $<TARGET_NAME_IF_EXISTS:logis_flags>)
 
-# Makes a package that can be imported from `folder`. The library is linked in, so the extension stands alone.
-function(logis_add_python_package target gpu_backend folder)
+# Makes a package that can be imported from `folder`.
+function(logis_add_python_package target library folder)
   add_library(${target} MODULE)
-  target_link_libraries(${target} PRIVATE logis_bindings logis_host logis_cpu ${gpu_backend})
+  target_link_libraries(${target} PRIVATE logis_bindings ${library})
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
-  nanobind_extension(${target})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/logis
-                                             LINKER_LANGUAGE CXX BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}")
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/logis/*.py)
+  if(SKBUILD_SABI_COMPONENT)
+    nanobind_extension_abi3(${target})
+  else()
+    nanobind_extension(${target})
+  endif()
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/logis LINKER_LANGUAGE CXX)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/logis/*.py)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME)
     file(MAKE_DIRECTORY ${folder}/logis)
@@ -24,10 +44,4 @@ function(logis_add_python_package target gpu_backend folder)
   endforeach()
 endfunction()
 
-logis_add_python_package(logis_python logis_cuda ${CMAKE_CURRENT_BINARY_DIR})
-if(SKBUILD)
-  # NVIDIA's wheels put cuBLAS in one of these, by CUDA's version.
-  set(cublas_folders "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cublas/lib;${CUDAToolkit_LIBRARY_DIR}")
-  set_target_properties(logis_python PROPERTIES INSTALL_RPATH "${cublas_folders}")
-  install(TARGETS logis_python LIBRARY DESTINATION logis)
-endif()
+logis_add_python_package(logis_python logis::logis ${CMAKE_CURRENT_BINARY_DIR})

@@ -18,6 +18,11 @@ bool goes_on(const Progress& /*progress*/) {
   return PyErr_CheckSignals() == 0;
 }
 
+void warn_of_fallback(const std::string& notice) {
+  const nb::gil_scoped_acquire held;
+  nb::module_::import_("logis._messages").attr("warn_of_fallback")(notice);
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -68,13 +73,16 @@ nb::dict to_dict(Predictions predictions) {
 nb::dict predict_arrays(const Predictor& predictor, const Arrays& arrays, std::optional<double> interval,
                         std::optional<double> below) {
   const PredictOptions options{interval, below};
-  if (arrays.data.memory == Memory::host)
-    return to_dict(without_gil([&] { return predictor.predict(arrays.data, options); }));
+  const size_t rows = arrays.data.features.rows;
   nb::dict out;
   const auto column = [&](const char* name, bool wanted) -> double* {
     if (!wanted) return nullptr;
-    const std::shared_ptr<double> values = make_device_array(arrays.features.device_id(), arrays.data.features.rows);
-    out[name] = to_capsule(values, arrays.data.features.rows, arrays.features.device_id());
+    if (arrays.data.memory == Memory::host) {  // NumPy does not zero it, and takes huge pages for a large one
+      out[name] = nb::module_::import_("numpy").attr("empty")(rows);
+      return nb::cast<nb::ndarray<double>>(out[name]).data();
+    }
+    const std::shared_ptr<double> values = make_device_array(arrays.features.device_id(), rows);
+    out[name] = to_capsule(values, rows, arrays.features.device_id());
     return values.get();
   };
   const PredictionBuffers buffers{column("p", true), column("sd", true), column("lower", interval.has_value()),
@@ -195,6 +203,7 @@ void bind_model(nb::module_& m) {
 
 FitOptions interruptible(FitOptions options) {
   options.compute.progress = goes_on;
+  options.compute.on_fallback = warn_of_fallback;
   return options;
 }
 
@@ -228,6 +237,7 @@ NB_MODULE(_core, m) {  // NOLINT: nanobind's macro
   bind_parts(m);
   bind_sampling(m);
   m.def("version", version);
+  m.def("release_gpu_memory", release_gpu_memory, nb::call_guard<nb::gil_scoped_release>());
   m.def("devices", [] {
     nb::list all;
     for (const Device& device : without_gil(devices)) {

@@ -32,7 +32,7 @@ struct Arrays {
   Data data;
 };
 
-/// With a callback that cancels on Ctrl-C.
+/// With callbacks that cancel on Ctrl-C, and warn if the CPU takes over.
 FitOptions interruptible(FitOptions options);
 
 template <class Owner>

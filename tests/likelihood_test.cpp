@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/draws.hpp"
 #include "kernels/site.hpp"
 #include "tests/support/backends.hpp"
 
@@ -29,10 +29,13 @@ class RowSums : public OnBackend {
     }
     const auto likelihood = backend->likelihood(data.rows());
     likelihood->set_frame(data.frame);
-    std::vector<double> first(expected.size(), NAN);
-    std::vector<double> again(expected.size(), NAN);
-    likelihood->remainders(data.draws, arithmetic, first.data());
-    likelihood->remainders(data.draws, arithmetic, again.data());
+    const auto remainders = [&] {
+      const kernels::Values out = engine().make<double>(data.draw_count, 2);
+      likelihood->remainders(engine().upload<float>(data.draws, data.draw_count), arithmetic, out);
+      return engine().download(out);
+    };
+    const std::vector<double> first = remainders();
+    const std::vector<double> again = remainders();
     EXPECT_TRUE(all_near(first, expected, share * std::ranges::max(quadratic), share));
     EXPECT_EQ(first, again);
   }
@@ -159,8 +162,9 @@ TEST_P(RowSums, GradientsMatchTheOracle) {
     }
     const auto likelihood = backend->likelihood(data.rows());
     likelihood->set_frame(data.frame);
-    std::vector<float> found(expected.size(), NAN);
-    likelihood->gradient_changes(data.draws, found.data());
+    const kernels::Draws out = engine().make<float>(draws, width);
+    likelihood->gradient_changes(engine().upload<float>(data.draws, draws), out);
+    const std::vector<float> found = engine().download(out);
     EXPECT_TRUE(all_near(std::vector<double>(found.begin(), found.end()), expected, 5e-5, 1e-5));
   }
 }
@@ -181,12 +185,15 @@ TEST_P(RowSums, NormalsDependOnlyOnSeedStreamAndIndex) {
   constexpr size_t kDraws = 20'001;
   constexpr size_t kWidth = 7;
   const kernels::RandomKey key{0x123456789abcdef0, 5, (std::uint64_t{1} << 32U) - 9};
-  std::vector<float> all(kDraws * kWidth, NAN);
-  std::vector<float> part(3 * 2, NAN);
-  std::vector<float> on_cpu(all.size(), NAN);
-  backend->normals(key, kDraws, kWidth, all.data());
-  backend->normals({key.seed, key.stream, key.first + 100}, 3, 2, part.data());
-  kernels::cpu::make_backend(1)->normals(key, kDraws, kWidth, on_cpu.data());
+  const auto normals = [](kernels::DrawEngine& maker, const kernels::RandomKey& from, size_t draws, size_t width) {
+    const kernels::Draws out = maker.make<float>(draws, width);
+    maker.normals(from, out);
+    return maker.download(out);
+  };
+  kernels::cpu::HostDraws host;
+  const std::vector<float> all = normals(engine(), key, kDraws, kWidth);
+  const std::vector<float> part = normals(engine(), key + 100, 3, 2);
+  const std::vector<float> on_cpu = normals(host, key, kDraws, kWidth);
   EXPECT_THAT(part, testing::ElementsAre(all[100], all[101], all[102], all[kDraws + 100], all[kDraws + 101],
                                          all[kDraws + 102]));
   const std::vector<double> values(all.begin(), all.end());

@@ -19,7 +19,7 @@ std::vector<double> pareto_log_weights(double k, size_t count = 2000) {
   return values;
 }
 
-host::Weights smooth(const std::vector<double>& log_weights) {
+host::HostWeights smooth(const std::vector<double>& log_weights) {
   return host::smooth_weights(log_weights, log_weights.size());
 }
 
@@ -31,7 +31,7 @@ TEST(Weights, MatchRsLoo) {
   for (const Reference& r : {Reference{0.2, 0.221963188425, 0.00205432866066, 1877.8360517},
                              Reference{0.6, 0.579944527833, 0.0274501006855, 461.137393913},
                              Reference{0.9, 0.848536277297, 0.119917820955, 49.1130388259}}) {
-    const host::Weights weights = smooth(pareto_log_weights(r.k));
+    const host::HostWeights weights = smooth(pareto_log_weights(r.k));
     EXPECT_NEAR(weights.pareto_k, r.pareto_k, 1e-9);
     EXPECT_NEAR(weights.normalised.maxCoeff(), r.largest_weight, 1e-11);
     EXPECT_NEAR(weights.ess, r.ess, 1e-6);
@@ -41,9 +41,9 @@ TEST(Weights, MatchRsLoo) {
 
 TEST(Weights, AShiftOfAMillionChangesOnlyTheEvidence) {
   std::vector<double> log_weights = pareto_log_weights(0.4);
-  const host::Weights plain = smooth(log_weights);
+  const host::HostWeights plain = smooth(log_weights);
   for (double& value : log_weights) value -= 1e6;
-  const host::Weights shifted = smooth(log_weights);
+  const host::HostWeights shifted = smooth(log_weights);
   EXPECT_TRUE(all_near(host::span_of(shifted.normalised), host::span_of(plain.normalised), 0, 1e-7));
   EXPECT_NEAR(shifted.log_mean, plain.log_mean - 1e6, 1e-7);
   EXPECT_NEAR(shifted.pareto_k, plain.pareto_k, 1e-6);
@@ -53,7 +53,7 @@ TEST(Weights, OneThatDominatesOrIsNotANumberIsUnreliableWithItsCause) {
   for (const auto& [value, cause] : {std::pair{900.0, "one draw"}, {NAN, "not numbers"}, {HUGE_VAL, "not numbers"}}) {
     std::vector<double> log_weights = pareto_log_weights(0.1);
     log_weights[77] = value;
-    const host::Weights weights = smooth(log_weights);
+    const host::HostWeights weights = smooth(log_weights);
     EXPECT_THAT(weights.fault(1), HasSubstr(cause));
     EXPECT_NEAR(weights.normalised.sum(), 1, 1e-12);
   }
@@ -64,7 +64,7 @@ TEST(Weights, ThoseOfAnExactProposalAreReliable) {
   for (const double noise : {0.0, 1e-15, 1e-6}) {
     std::vector<double> log_weights = pareto_log_weights(1);
     for (double& value : log_weights) value = noise * value - 3;
-    const host::Weights weights = smooth(log_weights);
+    const host::HostWeights weights = smooth(log_weights);
     EXPECT_EQ(weights.fault(1999), "");
     EXPECT_NEAR(weights.log_mean, -3, 1e-5);
   }

@@ -14,12 +14,13 @@ ON_EACH_DEVICE = {
     "fit-peers": "against_peers.run_fits",
     "predict-peers": "against_peers.run_predictions",
     "sklearn": "against_sklearn.run",
+    "cases": "cases.run",
     "floors": "floors.run",
     "cliffs": "cliffs.run",
     "scoring": "scoring.run",
     "large-data": "large_data.run",
 }
-ONCE = {"rstanarm": "against_rstanarm.run", "reading": "reading.run", "choice": "features.run_choice"}
+ONCE = {"rstanarm": "against_rstanarm.run", "reading": "reading.run", "choice": "features.run_choice", "gpu-counts": "gpu_counts.run"}
 
 
 def main() -> None:

@@ -238,7 +238,8 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
       ->excludes(data);
   add_fitting(bench, a);
 
-  add("devices", "List the devices, and why any cannot be used", run_devices);
+  add("devices", "List the devices, and why any cannot be used", run_devices)
+      .add_flag("--check", a.check_devices, "Run every kernel of each GPU against the CPU; exit 1 if one disagrees");
 
   try {
     app.parse(argc, argv);

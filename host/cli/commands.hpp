@@ -17,6 +17,7 @@ struct Arguments : NamedOptions {
   std::string chart;
   size_t bench_rows = 100'000;
   size_t bench_columns = 32;
+  bool check_devices = false;
   bool json = false;
   bool odds_ratios = false;
   bool quiet = false;

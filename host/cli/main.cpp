@@ -15,7 +15,8 @@ int main(int argc, char** argv) {
     return command == nullptr ? cli::kDone : command(arguments, terminal);
   } catch (const Error& error) {
     cli::Terminal(false).warn(std::string("error: ") + error.what());
-    return error.kind() == ErrorKind::machine ? cli::kMachineFailed : cli::kBadInput;
+    const bool is_machine = error.kind() == ErrorKind::machine || dynamic_cast<const DeviceError*>(&error) != nullptr;
+    return is_machine ? cli::kMachineFailed : cli::kBadInput;
   } catch (const std::bad_alloc&) {
     cli::Terminal(false).warn("error: the machine ran out of memory");
   } catch (const std::exception& error) {

@@ -36,7 +36,7 @@ void score_rows(const Model& model, Reader& reader, Selection selection, const A
   Compute compute = arguments.compute();
   compute.threads = std::max(thread_count(compute.threads) / workers, 1);
   if (workers == 1) compute = terminal.watch(compute);
-  const Predictor predictor(model, compute, reader.estimated_rows);
+  const Predictor predictor(model, Terminal::warn_of_fallback(compute), reader.estimated_rows);
   std::vector<RowNotice> notices;
   Metrics metrics;
   for_each_batch(reader, workers, [&](Batch& batch) -> Finish {
@@ -73,7 +73,7 @@ void score_totals(const Model& model, Reader& reader, Selection selection, Argum
   Writer writer(arguments.output,
                 {{totals.by, text_type()}, {"rows", nullptr, 17}, {"mean"}, {"sd"}, {"lower"}, {"upper"}});
   reader.select(std::move(selection));
-  const Predictor predictor(model, arguments.compute(), reader.estimated_rows);
+  const Predictor predictor(model, Terminal::warn_of_fallback(arguments.compute()), reader.estimated_rows);
   std::vector<RowNotice> notices;
   for_each_batch(reader, worker_count(reader, arguments.compute().threads), [&](Batch& batch) -> Finish {
     return [&] {

@@ -11,7 +11,7 @@ ExitStatus run_tail(Arguments& arguments, Terminal& terminal) {
   const Model model = Model::load(arguments.models[0]);
   TailOptions options{.below = arguments.predict.below.value_or(NAN),
                       .seed = arguments.fit.seed,
-                      .compute = terminal.watch(arguments.compute())};
+                      .compute = Terminal::warn_of_fallback(terminal.watch(arguments.compute()))};
   options.draws = arguments.fit.draws.value_or(options.draws);
   validate(arguments.predict);
   arguments.output.inputs = arguments.inputs();

@@ -76,6 +76,11 @@ void Terminal::clear() {
   if (shows_progress_ && progress_is_shown.exchange(false)) write_error(kEraseLine);
 }
 
+Compute Terminal::warn_of_fallback(Compute compute) {
+  compute.on_fallback = [](const std::string& notice) { Terminal(false).warn(notice); };  // on any worker's thread
+  return compute;
+}
+
 Compute Terminal::watch(Compute compute) {
   compute.progress = [this](const Progress& now) {
     progress(now.stage, now.done);

@@ -34,6 +34,9 @@ class Terminal {
   /// Reports the library's progress here.
   Compute watch(Compute compute);
 
+  /// For work that has no summary to hold the notice.
+  static Compute warn_of_fallback(Compute compute);
+
  private:
   bool quiet_;
   bool shows_progress_;

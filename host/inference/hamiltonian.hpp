@@ -7,8 +7,8 @@ namespace logis::host {
 
 /// At temperature beta, particles have the density normal(u) * exp(beta * excess(u)).
 struct Particles {
-  Batch positions;
-  Vector excess;  ///< The target's log density minus the standard normal's.
+  kernels::Draws positions;
+  kernels::Values excess;  ///< The target's log density minus the standard normal's.
 };
 
 class Hamiltonian {
@@ -16,7 +16,7 @@ class Hamiltonian {
   Hamiltonian(Problem& problem, Target& target) : problem_(problem), target_(target) {}
 
   /// Minus infinity where the target is not a number.
-  Vector excess(const Batch& positions);
+  kernels::Values excess(const kernels::Draws& positions);
 
   /// One Metropolis move for every particle. The step size then adapts to the share accepted.
   void move(Particles& particles, double beta);

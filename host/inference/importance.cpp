@@ -1,6 +1,9 @@
 #include "host/inference/importance.hpp"
 
+#include <utility>
+
 #include "host/inference/student_t.hpp"
+#include "host/messages.hpp"
 
 namespace logis::host {
 namespace {
@@ -9,15 +12,17 @@ constexpr size_t kCellsInBatch = size_t{1} << 21U;
 constexpr size_t kLeastCouplesInBatch = 2048;
 constexpr size_t kDrawUnit = 128;  // a whole panel of couples costs no more than part of one
 constexpr size_t kLeastDraws = 512;
+constexpr double kWeightSumTolerance = 1e-7;
 
 }  // namespace
 
 Proposal Proposal::student_t(const Problem& problem, double df) {
-  return {[&problem, df](Batch& draws, std::uint32_t stream, size_t first) {
-            to_student_t(draws, df, {problem.options.seed, stream, first}, problem.threads);
+  return {[&problem, df](const kernels::Draws& draws, const kernels::RandomKey& key) {
+            to_student_t(problem.draws(), draws, df, key);
           },
-          [&problem, df](const Batch& draws) {
-            return student_t_log_density(squared_norms(draws, problem.threads), draws.cols(), df);
+          [&problem, df](const kernels::Draws& draws, kernels::Cells<double> out) {
+            problem.draws().run(steps::SquaredNorms{draws, out});
+            to_student_t_log_density(problem.draws(), out, draws.columns, df);
           }};
 }
 
@@ -25,39 +30,37 @@ Proposal Proposal::prior(const Problem& problem) {
   IndependentPrior unit = IndependentPrior::standard_normal(problem.size());
   unit.family = problem.prior.family;
   unit.df = problem.prior.df;
-  const auto shape = [&problem](Batch& draws, std::uint32_t stream, size_t first) {
-    for (Index s = 0; s < draws.rows() && !problem.prior.is_normal(); ++s) {
-      Random random(problem.options.seed, stream, first + to_size(s));
-      for (float& cell : draws.row(s)) cell *= static_cast<float>(problem.prior.draw_sd(random));
-    }
-  };
-  return {shape, [unit](const Batch& draws) { return unit.log_density(unit.location, draws.cast<double>()); }};
+  return {[&problem, unit](const kernels::Draws& draws, const kernels::RandomKey& key) {
+            if (!unit.is_normal()) problem.draws().run(steps::ShapeLikePrior{draws, key, unit.shape()});
+          },
+          [&problem, unit](const kernels::Draws& draws, kernels::Cells<double> out) {
+            problem.draws().run(steps::UnitPriorDensity{draws, out, unit.shape(), unit.log_normaliser()});
+          }};
 }
 
 void ImportanceSampler::draw(size_t count, std::string_view stage) {
+  DrawEngine& engine = problem_.draws();
   const size_t couples = kernels::divide_up(count, 2);
   const size_t longest =
       std::max(kLeastCouplesInBatch, kCellsInBatch / to_size(problem_.size()) / kDrawUnit * kDrawUnit);
-  while (plus_.size() < couples) {
-    const size_t first = plus_.size();
+  const kernels::Values earlier = std::exchange(log_weights_, engine.make<double>(couples, 2));
+  if (earlier.rows > 0) engine.run(steps::Copy<double>{log_weights_.slice(0, earlier.rows), earlier});
+  for (size_t first = earlier.rows; first < couples; first += longest) {
     const size_t length = std::min(longest, couples - first);
     problem_.report(stage, static_cast<double>(first) / static_cast<double>(couples),
                     static_cast<double>(first + length) / static_cast<double>(couples));
-    Batch& draws = batches_.emplace_back(problem_.normals(stream_, first, to_index(length)));
-    proposal_.shape(draws, stream_, first);
-    const Matrix log_weights = target_.log_density(draws, 2).colwise() - proposal_.log_density(draws);
-    plus_.insert(plus_.end(), log_weights.col(0).begin(), log_weights.col(0).end());
-    minus_.insert(minus_.end(), log_weights.col(1).begin(), log_weights.col(1).end());
+    const kernels::Draws& draws = batches_.emplace_back(problem_.normals(key_ + first, length));
+    proposal_.shape(draws, key_ + first);
+    const kernels::Values proposed = engine.make<double>(length);
+    proposal_.write_log_density(draws, proposed);
+    engine.run(steps::Combine{log_weights_.slice(first, length), target_.log_density(draws, 2), -1, proposed});
   }
-  count_ = count;
-  weights_ = smooth_weights(log_weights(), couples);
+  normalised_ = engine.make<double>(count);
+  weights_ = smooth_weights(engine, log_weights_.reshaped(count), couples, normalised_);
 }
 
 std::vector<double> ImportanceSampler::log_weights() const {
-  std::vector<double> all = plus_;
-  all.insert(all.end(), minus_.begin(), minus_.end());
-  all.resize(count_);
-  return all;
+  return problem_.draws().download(log_weights_.reshaped(weights_.count));
 }
 
 void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap) {
@@ -66,7 +69,7 @@ void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap
   };
   draw(std::min(std::max(enough_for(expected_efficiency), kLeastDraws), cap));
   while (true) {
-    const size_t count = to_size(weights_.normalised.size());
+    const size_t count = weights_.count;
     const size_t needed = enough_for(weights_.efficiency());
     if (count >= cap || weights_.has_nan || needed > 2 * cap) return;
     // A noisy k often settles with more draws.
@@ -76,12 +79,17 @@ void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap
 }
 
 Sample ImportanceSampler::take_sample() {
-  Sample sample{target_.gaussian().mean, Batch(to_index(plus_.size()), problem_.size()), weights_.normalised, {}};
+  Sample sample{target_.gaussian().mean, Batch(log_weights_.rows, problem_.size()),
+                to_vector(problem_.draws().download(normalised_)), {}};
+  // The weights are here now, so the sums behind the evidence can be checked in full.
+  if (!(std::fabs(sample.weights.sum() - 1) < kWeightSumTolerance)) {
+    throw DeviceError(ErrorKind::machine, fmt::format("a self-check failed on {}: the normalised weights sum to {}",
+                                                      problem_.backend().name(), sample.weights.sum()));
+  }
   Index first = 0;
-  for (Batch& draws : batches_) {
-    target_.write_deviations(draws, sample.deviations.middleRows(first, draws.rows()));
-    first += draws.rows();
-    draws.resize(0, 0);
+  for (kernels::Draws& draws : batches_) {
+    target_.write_deviations(draws, sample.deviations.middleRows(first, to_index(draws.rows)));
+    first += to_index(std::exchange(draws, {}).rows);
   }
   return sample;
 }

@@ -9,9 +9,9 @@ namespace logis::host {
 
 /// A symmetric distribution in a target's whitened coordinates.
 struct Proposal {
-  /// Turns standard normals into draws; row s may use Random(seed, stream, first + s).
-  std::function<void(Batch& normals, std::uint32_t stream, size_t first)> shape;
-  std::function<Vector(const Batch&)> log_density;
+  /// Turns standard normals, which were drawn with this key, into draws.
+  std::function<void(const kernels::Draws& normals, const kernels::RandomKey& key)> shape;
+  std::function<void(const kernels::Draws& draws, kernels::Cells<double> out)> write_log_density;
 
   static Proposal student_t(const Problem& problem, double df);
 
@@ -22,7 +22,7 @@ struct Proposal {
 class ImportanceSampler {
  public:
   ImportanceSampler(Problem& problem, Target& target, Proposal proposal)
-      : problem_(problem), target_(target), proposal_(std::move(proposal)), stream_(problem.new_stream()) {}
+      : problem_(problem), target_(target), proposal_(std::move(proposal)), key_(problem.new_key()) {}
 
   /// Draws until there are this many in all.
   void draw(size_t count, std::string_view stage = "sampling");
@@ -42,11 +42,10 @@ class ImportanceSampler {
   Problem& problem_;
   Target& target_;
   Proposal proposal_;
-  std::uint32_t stream_;
-  std::vector<Batch> batches_;
-  std::vector<double> plus_;  ///< Log weights at u.
-  std::vector<double> minus_;
-  size_t count_ = 0;
+  kernels::RandomKey key_;
+  std::vector<kernels::Draws> batches_;
+  kernels::Values log_weights_;  ///< Couples x sides.
+  kernels::Values normalised_;
   Weights weights_;
 };
 

@@ -136,8 +136,8 @@ class Ladder {
   }
 
   void smc() {
-    constexpr double kGradients = 60;
-    constexpr double kPairsInGradient = 4;  // two products in float
+    constexpr double kGradients = 150;
+    constexpr double kPairsInGradient = 6;  // two products in float, and a sigmoid
     problem_.expect(kGradients * kPairsInGradient * static_cast<double>(problem_.row_count) *
                         static_cast<double>(smc_particle_count(options_)),
                     2 * kGradients);
@@ -161,12 +161,13 @@ class Ladder {
 
   void approximate() {
     const Index count = to_index(options_.draws.value_or(kernels::round_up(static_cast<size_t>(options_.ess), 2)));
-    const Batch draws = problem_.normals(problem_.new_stream(), 0, (count + 1) / 2);
-    const Eigen::MatrixXf factor = laplace_.gaussian.factor.cast<float>();
-    result_.sample = {laplace_.gaussian.mean,
-                      product(draws, factor.transpose(), problem_.threads),
-                      Vector::Constant(count, 1 / static_cast<double>(count)),
-                      {}};
+    const kernels::Draws draws = problem_.normals(problem_.new_key(), to_size((count + 1) / 2));
+    const kernels::Multiplier<double> factor = problem_.multiplier<double>(laplace_.gaussian.factor.transpose());
+    result_.sample = {laplace_.gaussian.mean, Batch(draws.rows, draws.columns),
+                      Vector::Constant(count, 1 / static_cast<double>(count)), {}};
+    problem_.draws().deliver(cells_of(result_.sample.deviations), [&](kernels::Cells<float> cells) {
+      problem_.draws().run(steps::RoundProduct{cells, {draws, &factor}});
+    });
     summary_.method = summary_.proposal = "laplace";
     summary_.device = problem_.likelihood().device();
     summary_.kernel = problem_.likelihood().kernel(kernels::Arithmetic::float64);

@@ -26,16 +26,17 @@ std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { retur
 
 void Problem::expect(double pairs, double calls) {
   const auto width = static_cast<double>(size());
-  const Work work{pairs, width, 8 * width * static_cast<double>(row_count), calls};
+  const auto rows = static_cast<double>(row_count);
+  const Work work{pairs, width, 8 * width * rows, calls, rows * width * width};
   threads = std::max(threads, trim_threads(options.compute, work).threads);
   if (device_ != kCpu || !rows_.is_at_hand()) return;
   device_ = choose_device(options.compute, work);
   start_backend();
 }
 
-Batch Problem::normals(std::uint32_t stream, size_t first, Index count) const {
-  Batch values(count, size());
-  backend_->normals({options.seed, stream, first}, to_size(count), to_size(size()), values.data());
+kernels::Draws Problem::normals(const kernels::RandomKey& key, size_t count) const {
+  kernels::Draws values = draws().make<float>(count, to_size(size()));
+  draws().normals(key, values);
   return values;
 }
 

@@ -7,6 +7,9 @@
 
 namespace logis::host {
 
+using kernels::DrawEngine;
+namespace steps = kernels::steps;
+
 /// A quadratic around a point.
 struct Expansion {
   double value = 0;
@@ -38,6 +41,18 @@ class Problem {
   Index size() const { return prior.size(); }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
   kernels::Backend& backend() const { return *backend_; }
+  DrawEngine& draws() const { return backend_->draws(); }
+
+  /// A number for each coefficient, in the backend's memory.
+  template <class Real>
+  kernels::Array<Real> per_coefficient(const Vector& values) const {
+    return draws().upload(span_of(Eigen::VectorX<Real>(values.cast<Real>())), 1);
+  }
+
+  template <class Real>
+  kernels::Multiplier<Real> multiplier(const Matrix& matrix) const {
+    return draws().multiplier(span_of(matrix.cast<Real>().eval()), to_size(matrix.rows()));
+  }
 
   /// The likelihood of every `step`-th row.
   std::unique_ptr<kernels::Likelihood> thinned(size_t step) const;
@@ -45,10 +60,10 @@ class Problem {
   /// Takes more threads, or a GPU if the choice is free, when this much further work is worth it.
   void expect(double pairs, double calls);
 
-  /// A stream of random numbers that nothing else has used.
-  std::uint32_t new_stream() { return streams_++; }
+  /// Random numbers that nothing else has used.
+  kernels::RandomKey new_key() { return {options.seed, streams_++}; }
 
-  Batch normals(std::uint32_t stream, size_t first, Index count) const;
+  kernels::Draws normals(const kernels::RandomKey& key, size_t count) const;
 
   /// Reports progress. The next sum over rows will take the stage from `done` to `next`.
   void report(std::string_view stage, double done, double next);

@@ -22,14 +22,14 @@ Vector RowSpace::reach() const {
 
 void RowSpace::expand(Problem& problem, Sample& sample) const {
   constexpr Index kRows = 512;
-  const std::uint32_t stream = problem.new_stream();
+  const kernels::RandomKey key = problem.new_key();
   const Eigen::MatrixXf basis = basis_.cast<float>();
   Batch deviations(sample.stored(), prior_.size());
   for (Index first = 0; first < sample.stored(); first += kRows) {
     problem.report("drawing from the prior", static_cast<double>(first) / static_cast<double>(sample.stored()));
     Batch noise(std::min(kRows, sample.stored() - first), prior_.size());
-    problem.backend().normals({problem.options.seed, stream, to_size(first)}, to_size(noise.rows()),
-                              to_size(noise.cols()), noise.data());
+    problem.draws().deliver(cells_of(noise),
+                            [&](kernels::Cells<float> cells) { problem.draws().normals(key + to_size(first), cells); });
     const Batch correction = sample.deviations.middleRows(first, noise.rows()) - product(noise, basis, problem.threads);
     deviations.middleRows(first, noise.rows()) =
         (noise + product(correction, basis.transpose(), problem.threads)) * prior_.scale.cast<float>().asDiagonal();

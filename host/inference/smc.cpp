@@ -21,48 +21,54 @@ constexpr Index kLeastParticles = 1024;
 constexpr Index kPlannedSnapshots = 3;
 constexpr Index kMostSnapshots = 16;
 constexpr double kLeastFamilies = 40;
+constexpr size_t kParticlesPerTailMember = 20;
 
-Eigen::ArrayXd relative_weights(const Vector& excess, double rise) {
-  return (rise * (excess.array() - excess.maxCoeff())).max(-700).exp();
-}
+/// Weights for a rise in temperature, the largest of them one.
+struct RelativeWeights {
+  RelativeWeights(DrawEngine& engine, const kernels::Values& excess, double peak, double rise)
+      : values(engine.make<double>(excess.rows)) {
+    engine.run(steps::Exponentiate{values, excess, peak, rise});
+    sums = engine.tally(values)[0];
+  }
 
-double efficiency(const Eigen::ArrayXd& weights) { return std::pow(weights.mean(), 2) / weights.square().mean(); }
+  double efficiency() const { return sums.sum * sums.sum / (sums.squares * static_cast<double>(values.rows)); }
 
-/// Hill's estimate of the weights' Pareto k, for a rise of one.
-double tail_slope(Vector excess) {
-  const Index tail = excess.size() / 20;
-  std::nth_element(excess.begin(), excess.begin() + tail, excess.end(), std::greater());
-  return excess.head(tail).mean() - excess[tail];
+  kernels::Values values;
+  kernels::Tally sums;
+};
+
+/// Hill's estimate of the weights' Pareto k for a rise of one, from the largest excesses in descending order.
+double tail_slope(const std::vector<kernels::Ranked>& largest) {
+  double sum = 0;
+  for (const kernels::Ranked& entry : largest) sum += entry.value - largest.back().value;
+  return sum / static_cast<double>(largest.size() - 1);
 }
 
 /// The largest rise in temperature that keeps the weights efficient. Their tail must also be light, or the efficiency
 /// would rest on draws that have not been seen.
-double next_rise(const Vector& excess, double room) {
-  const double slope = tail_slope(excess);
+double next_rise(DrawEngine& engine, const kernels::Values& excess, double room) {
+  const std::vector<kernels::Ranked> largest = engine.largest(excess, excess.rows / kParticlesPerTailMember + 1);
+  const auto is_efficient = [&](double rise) {
+    return RelativeWeights(engine, excess, largest[0].value, rise).efficiency() >= kStageEfficiency;
+  };
+  const double slope = tail_slope(largest);
   if (slope * room > kLargestStageK && slope < HUGE_VAL) room = kLargestStageK / slope;
-  if (efficiency(relative_weights(excess, room)) >= kStageEfficiency) return room;
+  if (is_efficient(room)) return room;
   double low = room * 1e-12;
   double high = room;
   for (int step = 0; step < 14; ++step) {
     const double middle = std::sqrt(low * high);
-    (efficiency(relative_weights(excess, middle)) >= kStageEfficiency ? low : high) = middle;
+    (is_efficient(middle) ? low : high) = middle;
   }
   return low;
-}
-
-template <class Column>
-double correlation(const Column& a, const Column& b) {
-  const auto x = a.array() - a.mean();
-  const auto y = b.array() - b.mean();
-  return static_cast<double>((x * y).sum() / std::sqrt(x.square().sum() * y.square().sum()));
 }
 
 class Smc {
  public:
   Smc(Problem& problem, Target& target)
-      : problem_(problem), target_(target), mover_(problem, target), count_(smc_particle_count(problem.options)) {
+      : problem_(problem), engine_(problem.draws()), target_(target), mover_(problem, target), count_(smc_particle_count(problem.options)) {
     problem.report("tempering", 0);
-    particles_.positions = problem.normals(problem.new_stream(), 0, count_);
+    particles_.positions = problem.normals(problem.new_key(), to_size(count_));
     particles_.excess = mover_.excess(particles_.positions);
     families_.resize(to_size(count_));
     std::iota(families_.begin(), families_.end(), 0);
@@ -72,7 +78,7 @@ class Smc {
     while (beta_ < 1) {
       const bool out_of_time = result_.stages >= kMostStages || mover_.gradient_count() >= kMostGradients;
       if (out_of_time) result_.fault = fmt::format("tempering had not finished after {} stages", result_.stages);
-      reweight(out_of_time ? 1 - beta_ : next_rise(particles_.excess, 1 - beta_));
+      reweight(out_of_time ? 1 - beta_ : next_rise(engine_, particles_.excess, 1 - beta_));
       problem_.report("tempering", std::sqrt(beta_));
       if (!mix() && result_.fault.empty() && beta_ == 1) result_.fault = "the particles do not mix";
     }
@@ -92,22 +98,22 @@ class Smc {
   }
 
   void reweight(double rise) {
-    const Eigen::ArrayXd weights = relative_weights(particles_.excess, rise);
+    const double peak = engine_.tally(particles_.excess)[0].first.value;
+    const RelativeWeights weights(engine_, particles_.excess, peak, rise);
+    const auto count = static_cast<double>(count_);
     beta_ = rise == 1 - beta_ ? 1 : beta_ + rise;
     ++result_.stages;
-    result_.log_evidence += rise * particles_.excess.maxCoeff() + std::log(weights.mean());
+    result_.log_evidence += rise * peak + std::log(weights.sums.sum / count);
+    engine_.run(steps::Divide{weights.values, weights.sums.sum});
 
     // The families' shares drift by the evidence's error, and by the noise of resampling, which is no error.
-    const Eigen::ArrayXd shares = family_shares(weights);
-    const auto count = static_cast<double>(count_);
-    variance_if_mixed_ += (1 / efficiency(weights) - 1) / count;
+    const Eigen::ArrayXd shares = family_shares(to_vector(engine_.download(weights.values)));
+    variance_if_mixed_ += (1 / weights.efficiency() - 1) / count;
     result_.log_evidence_se =
         std::sqrt(std::max((shares - 1 / count).square().sum() - resampling_noise_, variance_if_mixed_));
 
-    const Vector normalised = weights / weights.sum();
-    const std::vector<size_t> parents = resample(span_of(normalised), to_size(count_),
-                                                 Random(problem_.options.seed, problem_.new_stream(), 0).uniform());
-    particles_ = {particles_.positions(parents, Eigen::all), particles_.excess(parents)};
+    const std::vector<size_t> parents = engine_.resample(weights.values, kernels::Random(problem_.new_key()).uniform());
+    particles_ = {engine_.take(particles_.positions, parents), engine_.take(particles_.excess, parents)};
     const std::vector<Index> elders = families_;
     for (size_t s = 0; s < parents.size(); ++s) families_[s] = elders[parents[s]];
     resampling_noise_ += (family_shares(Eigen::ArrayXd::Ones(count_)) - shares).square().sum();
@@ -119,9 +125,10 @@ class Smc {
     double memory = 1;
     for (int moves = 0; moves < kMostMovesInStage && memory > kForgottenCorrelation; ++moves) {
       mover_.move(particles_, beta_);
-      memory = correlation(start.excess, particles_.excess);
-      for (Index j = 0; j < problem_.size() && memory <= 2 * kForgottenCorrelation; ++j) {
-        memory = std::fmax(memory, correlation(start.positions.col(j), std::as_const(particles_).positions.col(j)));
+      memory = engine_.co_moments(start.excess, particles_.excess)[0].correlation(to_size(count_));
+      if (memory <= 2 * kForgottenCorrelation) {
+        for (const kernels::CoMoments& sums : engine_.co_moments(start.positions, particles_.positions))
+          memory = std::fmax(memory, sums.correlation(to_size(count_)));
       }
       if (mover_.gradient_count() >= 2 * kMostGradients) break;
     }
@@ -138,11 +145,11 @@ class Smc {
     while (true) {
       const Index first = sample.stored();
       const Index length = std::min(count_, wanted - first);
-      std::vector<Index> chosen(to_size(length));
-      for (Index s = 0; s < length; ++s) chosen[to_size(s)] = s * count_ / length;
+      std::vector<size_t> chosen(to_size(length));
+      for (Index s = 0; s < length; ++s) chosen[to_size(s)] = to_size(s * count_ / length);
       sample.deviations.conservativeResize(first + length, Eigen::NoChange);
-      target_.write_deviations(particles_.positions(chosen, Eigen::all), sample.deviations.bottomRows(length));
-      for (const Index s : chosen) sample.families.push_back(families_[to_size(s)]);
+      target_.write_deviations(engine_.take(particles_.positions, chosen), sample.deviations.bottomRows(length));
+      for (const size_t s : chosen) sample.families.push_back(families_[s]);
       sample.weights.setConstant(sample.stored(), 1 / static_cast<double>(sample.stored()));
 
       const bool last = sample.stored() == wanted || (!options.draws && !result_.fault.empty());
@@ -170,6 +177,7 @@ class Smc {
   }
 
   Problem& problem_;
+  DrawEngine& engine_;
   Target& target_;
   Hamiltonian mover_;
   Index count_;

@@ -1,15 +1,10 @@
 #include "host/inference/stretch.hpp"
 
 namespace logis::host {
-namespace {
-
-constexpr float kLargestArgument = 12;  // beyond it, even a Cauchy tail has a mass near 1e-5
-
-}  // namespace
 
 Stretch::Stretch(const Problem& problem, const Gaussian& gaussian, const Identification& identification)
-    : threads_(problem.threads) {
-  const Index count = to_index(identification.pivots.size());
+    : direction_count_(identification.pivots.size()) {
+  const Index count = to_index(direction_count_);
   if (count == 0) return;
   Matrix gauges(problem.size(), count);
   Matrix directions = gaussian.factor.triangularView<Eigen::Upper>().solve(identification.flat_directions);
@@ -20,33 +15,35 @@ Stretch::Stretch(const Problem& problem, const Gaussian& gaussian, const Identif
     gauges.col(k) = row / unit;
     directions.col(k) *= unit;
   }
-  gauges_ = gauges.cast<float>();
-  directions_ = directions.cast<float>();
+  gauges_ = problem.multiplier<float>(gauges);
+  transposed_gauges_ = problem.multiplier<float>(gauges.transpose());
+  directions_ = problem.multiplier<float>(directions);
+  transposed_directions_ = problem.multiplier<float>(directions.transpose());
 }
 
-Eigen::ArrayXXf Stretch::arguments(const Batch& draws) const {
-  return product(draws, gauges_, threads_).array().max(-kLargestArgument).min(kLargestArgument);
+Stretch::Arguments Stretch::arguments(DrawEngine& engine, const kernels::Draws& draws) const {
+  Arguments found{engine.make<float>(draws.rows, direction_count_), engine.make<float>(draws.rows, direction_count_)};
+  if (direction_count_ > 0) engine.run(steps::StretchArguments{found.x, found.excess, {draws, &gauges_}});
+  return found;
 }
 
-const Batch& Stretch::apply(const Batch& draws, Batch& room) const {
-  if (empty()) return draws;
-  const Eigen::ArrayXXf x = arguments(draws);
-  const Batch excess = (x.exp() - (-x).exp()) / 2 - x;
-  return room = draws + product(excess, directions_.transpose(), threads_);
+kernels::Draws Stretch::apply(DrawEngine& engine, const kernels::Draws& draws) const {
+  if (direction_count_ == 0) return draws;
+  kernels::Draws images = engine.copy(draws);
+  engine.run(steps::AddProduct{images, {arguments(engine, draws).excess, &transposed_directions_}});
+  return images;
 }
 
-Vector Stretch::log_jacobian(const Batch& draws) const {
-  if (empty()) return Vector::Zero(draws.rows());
-  const Eigen::ArrayXXf x = arguments(draws);
-  const Eigen::ArrayXd sum = ((x.exp() + (-x).exp()) / 2).log().cast<double>().rowwise().sum();
-  return (x.abs().rowwise().maxCoeff() < kLargestArgument).select(sum, -HUGE_VAL);
+void Stretch::write_log_jacobian(DrawEngine& engine, const kernels::Draws& draws, double log_determinant,
+                                 kernels::Cells<double> out) const {
+  engine.run(steps::StretchJacobian{arguments(engine, draws).x, out, log_determinant});
 }
 
-void Stretch::pull_back(const Batch& draws, Batch& gradients) const {
-  if (empty()) return;
-  const Eigen::ArrayXXf x = arguments(draws);
-  const Batch along = product(gradients, directions_, threads_).array() * ((x.exp() + (-x).exp()) / 2 - 1) + x.tanh();
-  gradients += product(along, gauges_.transpose(), threads_);
+void Stretch::pull_back(DrawEngine& engine, const kernels::Draws& draws, kernels::Cells<float> gradients) const {
+  if (direction_count_ == 0) return;
+  const kernels::Array<float> along = arguments(engine, draws).x;
+  engine.run(steps::StretchSlopes{along, {gradients, &directions_}});
+  engine.run(steps::AddProduct{gradients, {along, &transposed_gauges_}});
 }
 
 }  // namespace logis::host

@@ -12,23 +12,26 @@ class Stretch {
   Stretch() = default;
   Stretch(const Problem& problem, const Gaussian& gaussian, const Identification& identification);
 
-  bool empty() const { return gauges_.size() == 0; }
+  /// The draws themselves, if there is nothing to stretch.
+  kernels::Draws apply(DrawEngine& engine, const kernels::Draws& draws) const;
 
-  /// Returns the draws themselves, or else `room` once it holds their images.
-  const Batch& apply(const Batch& draws, Batch& room) const;
-
-  /// Minus infinity for a draw so far out that the mass beyond it is negligible.
-  Vector log_jacobian(const Batch& draws) const;
+  /// Adds `log_determinant` to it. Minus infinity for a draw so far out that the mass beyond it is negligible.
+  void write_log_jacobian(DrawEngine& engine, const kernels::Draws& draws, double log_determinant,
+                          kernels::Cells<double> out) const;
 
   /// Turns gradients at apply(draws) into gradients, Jacobian included, at the draws.
-  void pull_back(const Batch& draws, Batch& gradients) const;
+  void pull_back(DrawEngine& engine, const kernels::Draws& draws, kernels::Cells<float> gradients) const;
 
  private:
-  Eigen::ArrayXXf arguments(const Batch& draws) const;
+  /// For each draw and direction: the argument x of sinh, and sinh(x) - x.
+  struct Arguments {
+    kernels::Array<float> x, excess;
+  };
+  Arguments arguments(DrawEngine& engine, const kernels::Draws& draws) const;
 
-  int threads_ = 1;
-  Eigen::MatrixXf gauges_;      ///< Coefficients x directions: a draw times these is the argument of sinh.
-  Eigen::MatrixXf directions_;  ///< Coefficients x directions, dual to the gauges.
+  size_t direction_count_ = 0;
+  /// Coefficients x directions, and transposed. A draw times the gauges gives the arguments; the directions are dual.
+  kernels::Multiplier<float> gauges_, transposed_gauges_, directions_, transposed_directions_;
 };
 
 }  // namespace logis::host

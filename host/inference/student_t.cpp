@@ -2,28 +2,21 @@
 
 #include <numbers>
 
-#include "host/random.hpp"
-#include "kernels/parallel.hpp"
-
 namespace logis::host {
 
-void to_student_t(Batch& normals, double df, const kernels::RandomKey& key, int threads) {
+void to_student_t(kernels::DrawEngine& engine, kernels::Cells<float> normals, double df, const kernels::RandomKey& key) {
   if (df == HUGE_VAL) return;
-  kernels::parallel_ranges(threads, to_size(normals.rows()), 256, [&](size_t start, size_t count) {
-    Eigen::ArrayXf radius(count);
-    for (size_t s = 0; s < count; ++s) {
-      const double precision = Random(key.seed, key.stream, key.first + start + s).gamma(df / 2) / (df / 2);
-      radius[to_index(s)] = static_cast<float>(1 / std::sqrt(precision));
-    }
-    normals.middleRows(to_index(start), radius.size()).array().colwise() *= radius;
-  });
+  const kernels::Array<float> radii = engine.make<float>(normals.rows);
+  engine.run(kernels::steps::StudentRadii{radii, key, df});
+  engine.run(kernels::steps::ScaleDraws{normals, radii});
 }
 
-Vector student_t_log_density(const Eigen::ArrayXd& squared_radii, Index size, double df) {
-  const double half = static_cast<double>(size) / 2;
-  if (df == HUGE_VAL) return -half * std::log(2 * std::numbers::pi) - squared_radii / 2;
-  return kernels::log_gamma(df / 2 + half) - kernels::log_gamma(df / 2) - half * std::log(df * std::numbers::pi) -
-         (df / 2 + half) * (squared_radii / df).log1p();
+void to_student_t_log_density(kernels::DrawEngine& engine, kernels::Cells<double> squared_radii, size_t width, double df) {
+  using kernels::log_gamma;
+  const double half = static_cast<double>(width) / 2;
+  const double log_normaliser = df == HUGE_VAL ? -half * std::log(2 * std::numbers::pi)
+                                               : log_gamma(df / 2 + half) - log_gamma(df / 2) - half * std::log(df * std::numbers::pi);
+  engine.run(kernels::steps::StudentDensity{squared_radii, df, half, log_normaliser});
 }
 
 }  // namespace logis::host

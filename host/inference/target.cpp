@@ -1,7 +1,8 @@
 #include "host/inference/target.hpp"
 
+#include <utility>
+
 #include "host/messages.hpp"
-#include "kernels/parallel.hpp"
 
 namespace logis::host {
 namespace {
@@ -19,27 +20,13 @@ Expansion whiten(const Expansion& expansion, const Matrix& factor, int threads) 
   return whitened;
 }
 
-/// Calls `body(first, u)` with blocks of the draws in double, each small enough to stay in a thread's cache.
-template <class Body>
-void for_each_block(const Batch& draws, int threads, const Body& body) {
-  kernels::parallel_ranges(threads, to_size(draws.rows()), 128, [&](size_t first, size_t count) {
-    body(to_index(first), Matrix(draws.middleRows(to_index(first), to_index(count)).cast<double>()));
-  });
-}
-
-double sign_of(Index side) { return side == 0 ? 1 : -1; }
-
-template <class Values>
-Index index_of_largest(const Values& values) {
-  Index index = 0;
-  values.reshaped().maxCoeff(&index);
-  return index;
-}
+double sign_of(size_t side) { return side == 0 ? 1 : -1; }
 
 }  // namespace
 
 Target::Target(Problem& problem, const Approximation& approximation, Stretch stretch)
     : problem_(problem),
+      engine_(problem.draws()),
       gaussian_(approximation.gaussian),
       stretch_(std::move(stretch)),
       central_log_likelihood_(approximation.likelihood.value),
@@ -54,53 +41,66 @@ Target::Target(Problem& problem, const Approximation& approximation, Stretch str
     sum.curvature.diagonal() += prior.curvature;
   }
   quadratic_ = whiten(sum, gaussian_.factor, problem.threads);
+  gradient_ = problem.per_coefficient<double>(quadratic_.gradient);
+  curvature_ = problem.multiplier<double>(std::exchange(quadratic_.curvature, {}));
+  if (problem.prior.is_normal()) return;
+  prior_shift_ = problem.per_coefficient<double>(gaussian_.mean - problem.prior.location);
+  inverse_prior_scale_ = problem.per_coefficient<double>(problem.prior.scale.cwiseInverse());
 }
 
-Matrix Target::log_density(const Batch& draws, Index sides) {
-  Batch stretched;
-  const Batch& u = stretch_.apply(draws, stretched);
-  const Vector log_jacobian = stretch_.log_jacobian(draws).array() + gaussian_.log_det_factor();
-  const Matrix smooth = arithmetic_ ? without_remainders(u, sides) : Matrix();
+kernels::Values Target::log_density(const kernels::Draws& draws, size_t sides) {
+  const kernels::Draws u = stretch_.apply(engine_, draws);
+  const kernels::Values terms = engine_.make<double>(u.rows, sides + 1);
+  const kernels::Cells<double> values = terms.column(0, sides);
+  const kernels::Cells<double> log_jacobian = terms.column(sides);
+  stretch_.write_log_jacobian(engine_, draws, gaussian_.log_det_factor(), log_jacobian);
+
+  kernels::Values result = engine_.make<double>(u.rows, sides);
+  const kernels::Values remainders = engine_.make<double>(u.rows, 2);
+  if (arithmetic_) write_without_remainders(u, result);
   while (arithmetic_) {
-    Matrix remainders(u.rows(), 2);
     const Stopwatch stopwatch;
-    problem_.likelihood().remainders(span_of(u), *arithmetic_, remainders.data());
+    problem_.likelihood().remainders(u, *arithmetic_, remainders);
     problem_.seconds.log_weights += stopwatch.seconds();
-    const Matrix values = smooth - remainders.leftCols(sides);
-    if (passes_audit(u, values, log_jacobian)) return values.colwise() + log_jacobian;
+    engine_.run(steps::Combine{values, result, -1, remainders.column(0, sides)});
+    if (passes_audit(u, terms)) {
+      engine_.run(steps::Combine{result, values, 1, log_jacobian});
+      return result;
+    }
     if (arithmetic_ == Arithmetic::float64) {
       arithmetic_.reset();
     } else {
       arithmetic_ = arithmetic_ == Arithmetic::mixed ? Arithmetic::float32 : Arithmetic::float64;
     }
   }
-
-  Matrix values(u.rows(), sides);
-  for (Index first = 0; first < u.rows(); first += kDirectBatch) {
-    problem_.likelihood().on_progress(static_cast<double>(first) / static_cast<double>(u.rows()));
-    const Matrix block = u.middleRows(first, std::min(kDirectBatch, u.rows() - first)).cast<double>();
-    for (Index side = 0; side < sides; ++side)
-      values.col(side).segment(first, block.rows()) = directly(sign_of(side) * block);
-  }
-  return values.colwise() + log_jacobian;
+  engine_.run(steps::Combine{result, all_directly(u, sides), 1, log_jacobian});
+  return result;
 }
 
-Matrix Target::without_remainders(const Batch& draws, Index sides) const {
-  Matrix values(draws.rows(), sides);
-  for_each_block(draws, problem_.threads, [&](Index first, const Matrix& u) {
-    const Matrix curved = product(u, quadratic_.curvature, 1);
-    Vector even = Vector::Constant(u.rows(), quadratic_.value);
-    for (Index j = 0; j < u.cols(); ++j) even -= curved.col(j).cwiseProduct(u.col(j)) / 2;
-    const Vector odd = u * quadratic_.gradient;
-    auto block = values.middleRows(first, u.rows());
-    for (Index side = 0; side < sides; ++side) block.col(side) = even + sign_of(side) * odd;
-    if (problem_.prior.is_normal()) return;
-    const Matrix deviations = product(u, gaussian_.factor.transpose(), 1);
-    for (Index side = 0; side < sides; ++side) {
-      block.col(side) += problem_.prior.log_density(gaussian_.mean, sign_of(side) * deviations);
-    }
-  });
-  return values;
+const kernels::Multiplier<double>& Target::to_deviations() {
+  if (to_deviations_.cells.rows == 0) to_deviations_ = problem_.multiplier<double>(gaussian_.factor.transpose());
+  return to_deviations_;
+}
+
+void Target::write_without_remainders(const kernels::Draws& u, kernels::Cells<double> out) {
+  engine_.run(steps::TaylorTerms{u, out, gradient_, quadratic_.value, {u, &curvature_}});
+  const IndependentPrior& prior = problem_.prior;
+  if (prior.is_normal()) return;
+  engine_.run(steps::AddPriorDensity{
+      u, out, prior_shift_, inverse_prior_scale_, prior.shape(), prior.log_normaliser(), {u, &to_deviations()}});
+}
+
+kernels::Values Target::all_directly(const kernels::Draws& u, size_t sides) const {
+  const std::vector<float> cells = engine_.download(u);
+  const auto draws = Batch::Map(cells.data(), to_index(u.rows), to_index(u.columns));
+  Matrix values(u.rows, sides);
+  for (Index first = 0; first < draws.rows(); first += kDirectBatch) {
+    problem_.likelihood().on_progress(static_cast<double>(first) / static_cast<double>(u.rows));
+    const Matrix block = draws.middleRows(first, std::min(kDirectBatch, draws.rows() - first)).cast<double>();
+    for (size_t side = 0; side < sides; ++side)
+      values.col(to_index(side)).segment(first, block.rows()) = directly(sign_of(side) * block);
+  }
+  return engine_.upload(span_of(values), u.rows);
 }
 
 Vector Target::directly(const Matrix& u) const {
@@ -110,47 +110,52 @@ Vector Target::directly(const Matrix& u) const {
          problem_.prior.log_density(gaussian_.mean, deviations);
 }
 
-bool Target::passes_audit(const Batch& u, const Matrix& values, const Vector& log_jacobian) {
-  if (!values.allFinite()) return false;
-  const Matrix log_density = values.colwise() + log_jacobian;
-  const Index count = log_density.size();
-  const Vector radius = squared_norms(u, problem_.threads);
-  const Index farthest = index_of_largest(radius);
-  const Matrix against_normal = log_density.colwise() + radius / 2;
-  // A wild row errs only in the few draws that it rules out, and one of them may be exact by chance.
-  Matrix unlikely = -log_density;
-  const auto next_least_likely = [&] {
-    const Index found = index_of_largest(unlikely);
-    unlikely(found) = -HUGE_VAL;
-    return found;
-  };
-  const std::array audited{index_of_largest(against_normal),
-                           index_of_largest(log_density),
-                           farthest,
-                           count - u.rows() + farthest,
-                           next_least_likely(),
-                           next_least_likely(),
-                           next_least_likely()};
-  Matrix points = Matrix::Zero(to_index(audited.size()) + 1, u.cols());  // the last is the centre
+bool Target::passes_audit(const kernels::Draws& u, const kernels::Values& terms) {
+  using Scores = steps::AuditScores;
+  const size_t sides = terms.columns - 1;
+  const kernels::Values squared_norms = engine_.make<double>(u.rows);
+  const kernels::Values scores = engine_.make<double>(u.rows, sides * Scores::count);
+  engine_.run(steps::SquaredNorms{u, squared_norms});
+  engine_.run(Scores{terms.column(0, sides), terms.column(sides), squared_norms, scores});
+  const std::vector<kernels::Tally> best = engine_.tally(scores.reshaped(u.rows * sides, Scores::count));
+  if (best[Scores::radius].has_nan) return false;
+
+  // Each is side x draws + draw. A wild row errs only in the few draws that it rules out, and one of them may be exact
+  // by chance, so three are taken.
+  const size_t farthest = best[Scores::radius].first.index % u.rows;
+  const kernels::Tally& unlikely = best[Scores::unlikeliness];
+  const std::array audited{best[Scores::weight_against_normal].first.index, best[Scores::density].first.index,
+                           farthest, (sides - 1) * u.rows + farthest,
+                           unlikely.first.index, unlikely.second.index, unlikely.third.index};
+  std::array<size_t, audited.size()> rows{};
+  Vector signs(audited.size());
   for (size_t k = 0; k < audited.size(); ++k) {
-    points.row(to_index(k)) = sign_of(audited[k] / u.rows()) * u.row(audited[k] % u.rows()).cast<double>();
+    const size_t pick = std::min(audited[k], sides * u.rows - 1);  // a batch may have fewer than three
+    rows[k] = pick % u.rows;
+    signs[to_index(k)] = sign_of(pick / u.rows);
   }
+  const std::vector<float> picked = engine_.download(engine_.take(u, rows));
+  const std::vector<double> picked_terms = engine_.download(engine_.take(terms, rows));
+  Matrix points = Matrix::Zero(signs.size() + 1, problem_.size());  // the last is the centre
+  points.topRows(signs.size()) = signs.asDiagonal() * Batch::Map(picked.data(), signs.size(), problem_.size()).cast<double>();
   const Vector exact = directly(points);
   const double centre = exact[exact.size() - 1] - problem_.prior.log_density(gaussian_.mean);
   if (!(std::fabs(centre - central_log_likelihood_) <= kAuditTolerance + 1e-9 * std::fabs(centre))) {
-    throw Error(
+    throw DeviceError(
         ErrorKind::machine,
-        fmt::format("a self-check failed on {}: two routes give {} and {} for one log-likelihood; try --device cpu",
+        fmt::format("a self-check failed on {}: two routes give {} and {} for one log-likelihood",
                     problem_.likelihood().device(), centre, central_log_likelihood_));
   }
 
   // Beyond 16 bits, a draw with no weight to speak of may err in proportion to its distance from having any.
-  const double negligible = log_density.maxCoeff() - 300 - 2 * static_cast<double>(u.cols());
+  const double negligible = best[Scores::density].first.value - 300 - 2 * static_cast<double>(u.columns);
   double worst = 0;
   for (size_t k = 0; k < audited.size(); ++k) {
-    const double error = std::fabs(exact[to_index(k)] - values(audited[k]));
+    const double value = picked_terms[(signs[to_index(k)] > 0 ? 0 : rows.size()) + k];
+    const double log_density = value + picked_terms[sides * rows.size() + k];
+    const double error = std::fabs(exact[to_index(k)] - value);
     const double slack =
-        arithmetic_ == Arithmetic::mixed ? 0 : 1e-4 * std::max(negligible - log_density(audited[k]), 0.0);
+        arithmetic_ == Arithmetic::mixed ? 0 : 1e-4 * std::max(negligible - log_density, 0.0);
     if (!(error <= kAuditTolerance + slack)) return false;
     if (slack == 0) worst = std::max(worst, error);
   }
@@ -158,38 +163,44 @@ bool Target::passes_audit(const Batch& u, const Matrix& values, const Vector& lo
   return true;
 }
 
-const Batch& Target::gradients(const Batch& draws) {
-  Batch stretched;
-  const Batch& u = stretch_.apply(draws, stretched);
+Target::GradientTerms Target::gradient_terms() const {
   const IndependentPrior& prior = problem_.prior;
-  if (prior_map_.size() == 0) {
-    const Matrix scaled = prior.scale.cwiseInverse().asDiagonal() * gaussian_.factor;
-    prior_map_ =
-        (prior.is_normal() ? -product(scaled.transpose(), scaled, problem_.threads) : gaussian_.factor).cast<float>();
-  }
+  GradientTerms terms{problem_.per_coefficient<float>(quadratic_.gradient)};
   if (prior.is_normal()) {
-    multiply(u, prior_map_, gradients_, problem_.threads);
-  } else {
-    multiply(u, prior_map_.transpose(), scratch_, problem_.threads);
-    scratch_.rowwise() += gaussian_.mean.transpose().cast<float>();
-    prior.to_gradients(scratch_);
-    multiply(scratch_, prior_map_, gradients_, problem_.threads);
+    const Matrix scaled = prior.scale.cwiseInverse().asDiagonal() * gaussian_.factor;
+    terms.to_prior_part = problem_.multiplier<float>(-product(scaled.transpose(), scaled, problem_.threads));
+    return terms;
   }
-  scratch_.resizeLike(u);
-  problem_.likelihood().gradient_changes(span_of(u), scratch_.data());
-  kernels::parallel_ranges(problem_.threads, to_size(u.cols()), 8, [&](size_t first, size_t count) {
-    for (Index j = to_index(first); j < to_index(first + count); ++j) {
-      gradients_.col(j).array() += static_cast<float>(quadratic_.gradient[j]) - scratch_.col(j).array();
-    }
-  });
-  stretch_.pull_back(draws, gradients_);
+  terms.prior_shift = problem_.per_coefficient<float>(gaussian_.mean - prior.location);
+  terms.inverse_prior_scale = problem_.per_coefficient<float>(prior.scale.cwiseInverse());
+  terms.to_deviations = problem_.multiplier<float>(gaussian_.factor.transpose());
+  terms.to_prior_part = problem_.multiplier<float>(gaussian_.factor);
+  return terms;
+}
+
+const kernels::Draws& Target::gradients(const kernels::Draws& draws) {
+  const IndependentPrior& prior = problem_.prior;
+  if (!gradient_terms_) gradient_terms_ = gradient_terms();
+  if (gradients_.rows != draws.rows) {
+    gradients_ = engine_.make<float>(draws.rows, draws.columns);
+    if (!prior.is_normal()) prior_slopes_ = engine_.make<float>(draws.rows, draws.columns);
+  }
+  const GradientTerms& terms = *gradient_terms_;
+  const kernels::Draws u = stretch_.apply(engine_, draws);
+  if (!prior.is_normal()) {
+    engine_.run(steps::PriorSlopes{
+        prior_slopes_, terms.prior_shift, terms.inverse_prior_scale, prior.shape(), {u, &terms.to_deviations}});
+  }
+  problem_.likelihood().gradient_changes(u, gradients_);
+  engine_.run(
+      steps::CompleteGradient{gradients_, terms.at_centre, {prior.is_normal() ? u : prior_slopes_, &terms.to_prior_part}});
+  stretch_.pull_back(engine_, draws, gradients_);
   return gradients_;
 }
 
-void Target::write_deviations(const Batch& draws, Eigen::Ref<Batch> out) const {
-  Batch stretched;
-  for_each_block(stretch_.apply(draws, stretched), problem_.threads, [&](Index first, const Matrix& u) {
-    out.middleRows(first, u.rows()) = product(u, gaussian_.factor.transpose(), 1).cast<float>();
+void Target::write_deviations(const kernels::Draws& draws, Eigen::Ref<Batch> out) {
+  engine_.deliver(cells_of(out), [&](kernels::Cells<float> cells) {
+    engine_.run(steps::RoundProduct{cells, {stretch_.apply(engine_, draws), &to_deviations()}});
   });
 }
 

@@ -14,13 +14,13 @@ class Target {
   Target(Problem& problem, const Approximation& approximation, Stretch stretch = {});
 
   /// At u, and for two sides at -u too: draws x sides. Its integral over u is the evidence.
-  Matrix log_density(const Batch& draws, Index sides);
+  kernels::Values log_density(const kernels::Draws& draws, size_t sides);
 
   /// In float: good enough to steer by, and deterministic. Valid until the next call.
-  const Batch& gradients(const Batch& draws);
+  const kernels::Draws& gradients(const kernels::Draws& draws);
 
-  /// The coefficients minus the Gaussian's mean.
-  void write_deviations(const Batch& draws, Eigen::Ref<Batch> out) const;
+  /// Brings the coefficients, minus the Gaussian's mean, to the host.
+  void write_deviations(const kernels::Draws& draws, Eigen::Ref<Batch> out);
 
   const Gaussian& gaussian() const { return gaussian_; }
 
@@ -28,19 +28,34 @@ class Target {
   void describe(Summary& summary) const;
 
  private:
-  /// These two give the log-likelihood plus the log prior.
-  Matrix without_remainders(const Batch& draws, Index sides) const;
+  /// What the gradient needs in the backend's memory. It is made on first use.
+  struct GradientTerms {
+    kernels::Array<float> at_centre, prior_shift, inverse_prior_scale;
+    kernels::Multiplier<float> to_deviations;
+    kernels::Multiplier<float> to_prior_part;  ///< From u if the prior is normal, else from its slopes.
+  };
+  GradientTerms gradient_terms() const;
+
+  const kernels::Multiplier<double>& to_deviations();
+
+  /// These three give the log-likelihood plus the log prior.
+  void write_without_remainders(const kernels::Draws& u, kernels::Cells<double> out);
+  kernels::Values all_directly(const kernels::Draws& u, size_t sides) const;
   Vector directly(const Matrix& u) const;
 
-  bool passes_audit(const Batch& u, const Matrix& values, const Vector& log_jacobian);
+  /// `terms` has a column for each side, and then the log Jacobian.
+  bool passes_audit(const kernels::Draws& u, const kernels::Values& terms);
 
   Problem& problem_;
+  DrawEngine& engine_;
   Gaussian gaussian_;
   Stretch stretch_;
   double central_log_likelihood_;
-  Expansion quadratic_;        ///< Of the log-likelihood in u, with the log prior if that is normal.
-  Eigen::MatrixXf prior_map_;  ///< Takes u to the change in a normal prior's gradient, or else in the coefficients.
-  Batch gradients_, scratch_;  ///< Kept, as the system would take their pages back between calls.
+  Expansion quadratic_;  ///< Of the log-likelihood in u, with the log prior if that is normal.
+  kernels::Values gradient_, prior_shift_, inverse_prior_scale_;
+  kernels::Multiplier<double> curvature_, to_deviations_;
+  std::optional<GradientTerms> gradient_terms_;
+  kernels::Draws gradients_, prior_slopes_;  ///< Kept, as the system would take their pages back between calls.
   std::optional<kernels::Arithmetic> arithmetic_;  ///< Empty once even double fails, and every draw is direct.
   double audit_error_ = 0;
 };

@@ -4,58 +4,84 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/draws.hpp"
 #include "kernels/pareto.hpp"
 
 namespace logis::host {
+namespace {
+
+using kernels::Cells;
+using kernels::DrawEngine;
+namespace steps = kernels::steps;
+
+double smooth_tail(DrawEngine& engine, Cells<double> ratios) {
+  const size_t length = kernels::pareto_tail_length(ratios.rows);
+  if (length >= ratios.rows) return HUGE_VAL;
+  std::vector<kernels::Ranked> tail = engine.largest(ratios, length + 1);
+  const double cutoff = tail.back().value;
+  tail.pop_back();
+  std::ranges::reverse(tail);
+  const kernels::ParetoTail fit([&](size_t i) { return tail[i].value; }, length, cutoff);
+  for (size_t i = 0; i < length; ++i) tail[i].value = fit.smoothed(i, tail[i].value);
+  engine.put(tail, ratios);
+  return fit.k();
+}
+
+double error_of_sum(DrawEngine& engine, Cells<const double> terms, double mean, size_t units) {
+  const size_t least_terms = terms.rows / units;
+  const size_t longer_units = terms.rows % units;
+  const kernels::Values surplus = engine.make<double>(units);
+  const auto add_up = [&](size_t first, size_t count, size_t length) {
+    if (count == 0) return;
+    engine.run(steps::Surplus{terms.reshaped(units, length).slice(first, count), surplus.slice(first, count), mean});
+  };
+  add_up(0, longer_units, least_terms + 1);
+  add_up(longer_units, units - longer_units, least_terms);
+  return std::sqrt(engine.tally(surplus)[0].squares);
+}
+
+}  // namespace
 
 double pareto_k_limit(size_t draws) {
   return std::min(0.7, 1 - 1 / std::log10(std::max(static_cast<double>(draws), 2.0)));
 }
 
 double smooth_tail(std::span<double> ratios) {
-  const size_t length = kernels::pareto_tail_length(ratios.size());
-  if (length >= ratios.size()) return HUGE_VAL;
-  std::vector<std::pair<double, size_t>> ranked(ratios.size());
-  for (size_t s = 0; s < ratios.size(); ++s) ranked[s] = {ratios[s], s};
-  const auto tail = ranked.end() - static_cast<std::ptrdiff_t>(length);
-  std::nth_element(ranked.begin(), tail - 1, ranked.end());
-  std::sort(tail, ranked.end());
-  const std::span sorted(tail, ranked.end());
-  const kernels::ParetoTail fit([&](size_t i) { return sorted[i].first; }, length, (tail - 1)->first);
-  for (size_t i = 0; i < length; ++i) ratios[sorted[i].second] = fit.smoothed(i, sorted[i].first);
-  return fit.k();
+  kernels::cpu::HostDraws engine;
+  return smooth_tail(engine, {ratios.data(), ratios.size()});
 }
 
-Weights smooth_weights(std::span<const double> log_weights, size_t units) {
-  Weights weights;
-  double peak = -HUGE_VAL;
-  for (const double log_weight : log_weights) {
-    weights.has_nan |= !(log_weight < HUGE_VAL);
-    if (log_weight < HUGE_VAL) peak = std::max(peak, log_weight);
-  }
-  const auto count = static_cast<double>(log_weights.size());
-  Vector& w = weights.normalised;
+Weights smooth_weights(DrawEngine& engine, Cells<const double> log_weights, size_t units, Cells<double> normalised) {
+  const auto count = static_cast<double>(log_weights.rows);
+  const kernels::Tally raw = engine.tally(log_weights)[0];
+  const double peak = raw.first.value;
   if (peak == -HUGE_VAL) {
-    return {Vector::Constant(to_index(log_weights.size()), 1 / count), HUGE_VAL, 0, peak, HUGE_VAL, weights.has_nan};
+    const std::vector<double> equal(log_weights.rows, 1 / count);
+    engine.run(steps::Copy<double>{normalised, engine.upload<double>(equal, equal.size())});
+    return {log_weights.rows, HUGE_VAL, 0, peak, HUGE_VAL, raw.has_nan};
   }
-  w = to_vector(log_weights).unaryExpr([&](double x) { return x < HUGE_VAL ? std::exp(x - peak) : 0.0; });
-  weights.pareto_k = smooth_tail({w.data(), log_weights.size()});
-  const double total = w.sum();
-  w /= total;
-  weights.ess = 1 / w.squaredNorm();
-  weights.log_mean = peak + std::log(total / count);
-  weights.log_mean_se = error_of_sum(w, units);
-  return weights;
+  engine.run(steps::Exponentiate{normalised, log_weights, peak});
+  const double pareto_k = smooth_tail(engine, normalised);
+  const kernels::Tally smoothed = engine.tally(normalised)[0];
+  engine.run(steps::Divide{normalised, smoothed.sum});
+  return {log_weights.rows,
+          pareto_k,
+          smoothed.sum * smoothed.sum / smoothed.squares,
+          peak + std::log(smoothed.sum / count),
+          error_of_sum(engine, normalised, 1 / count, units),
+          raw.has_nan};
+}
+
+HostWeights smooth_weights(std::span<const double> log_weights, size_t units) {
+  kernels::cpu::HostDraws engine;
+  Vector normalised(log_weights.size());
+  const Weights weights = smooth_weights(engine, {log_weights.data(), log_weights.size()}, units, cells_of(normalised));
+  return {weights, std::move(normalised)};
 }
 
 double error_of_sum(const Vector& terms, size_t units) {
-  const double mean = terms.mean();
-  Vector surplus = Vector::Zero(to_index(units));
-  for (Index first = 0; first < terms.size(); first += surplus.size()) {
-    const Index count = std::min(surplus.size(), terms.size() - first);
-    surplus.head(count).array() += terms.segment(first, count).array() - mean;
-  }
-  return surplus.norm();
+  kernels::cpu::HostDraws engine;
+  return error_of_sum(engine, cells_of(terms), terms.mean(), units);
 }
 
 std::string verdict(const std::string& fault, std::string_view cure, double ess, std::optional<double> pareto_k) {
@@ -64,14 +90,14 @@ std::string verdict(const std::string& fault, std::string_view cure, double ess,
                      pareto_k ? fmt::format(", Pareto k {:.2f}", *pareto_k) : "");
 }
 
-bool Weights::has_safe_tail() const { return !has_nan && pareto_k < pareto_k_limit(to_size(normalised.size())); }
+bool Weights::has_safe_tail() const { return !has_nan && pareto_k < pareto_k_limit(count); }
 
 std::string Weights::fault(double least_ess) const {
   if (has_nan) return "some weights are not numbers";
-  if (ess < 2 && normalised.size() > 20) return "one draw has nearly all the weight";
-  if (!has_safe_tail() && normalised.size() > 20) {
+  if (ess < 2 && count > 20) return "one draw has nearly all the weight";
+  if (!has_safe_tail() && count > 20) {
     return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", pareto_k,
-                       pareto_k_limit(to_size(normalised.size())));
+                       pareto_k_limit(count));
   }
   if (!(ess >= least_ess) || !has_safe_tail())
     return fmt::format("the effective sample size is {:.0f}, under {:.0f}", ess, std::max(least_ess, 21.0));

@@ -4,26 +4,37 @@
 #include <string>
 
 #include "host/algebra.hpp"
+#include "kernels/draws.hpp"
 
 namespace logis::host {
 
+/// What some weights are worth.
 struct Weights {
-  Vector normalised;
+  size_t count = 0;
   double pareto_k = 0;
   double ess = 0;  ///< Kish's.
   double log_mean = 0;
   double log_mean_se = 0;
   bool has_nan = false;  ///< Or plus infinity. Such a draw gets no weight.
 
-  double efficiency() const { return ess / static_cast<double>(normalised.size()); }
+  double efficiency() const { return ess / static_cast<double>(count); }
   bool has_safe_tail() const;
 
   /// Why these weights cannot be trusted; empty if they can.
   std::string fault(double least_ess) const;
 };
 
-/// Draw s belongs to the independent unit s % units: antithetic couples are one unit.
-Weights smooth_weights(std::span<const double> log_weights, size_t units);
+/// Writes the smoothed weights, which sum to one. Draw s belongs to the independent unit s % units: antithetic couples
+/// are one unit.
+Weights smooth_weights(kernels::DrawEngine& engine, kernels::Cells<const double> log_weights, size_t units,
+                       kernels::Cells<double> normalised);
+
+struct HostWeights : Weights {
+  Vector normalised;
+};
+
+/// The same, on the host.
+HostWeights smooth_weights(std::span<const double> log_weights, size_t units);
 
 /// The standard error of the sum of terms, where term s belongs to the independent unit s % units.
 double error_of_sum(const Vector& terms, size_t units);

@@ -7,7 +7,7 @@
 #include "host/algebra.hpp"
 #include "host/messages.hpp"
 #include "host/quantiles.hpp"
-#include "host/random.hpp"
+#include "kernels/cpu/draws.hpp"
 
 namespace logis::host {
 namespace {
@@ -137,7 +137,7 @@ Matrix ordered_sample(const Matrix& points, const Array& share, size_t count) {
   });
   const Array sorted_share = share(order);
   std::vector<Index> chosen;
-  for (const size_t rank : resample(span_of(sorted_share), count, 0.4142)) chosen.push_back(order[rank]);
+  for (const size_t rank : kernels::cpu::resample(span_of(sorted_share), count, 0.4142)) chosen.push_back(order[rank]);
   return points(Eigen::all, chosen);
 }
 
@@ -152,11 +152,11 @@ void learn_rbf(Basis& basis, const Inputs& inputs, const Array& share) {
   const Index count = to_index(basis.size);
   Matrix centres = Matrix::Zero(points.rows(), count);
   Eigen::RowVectorXd distance = Eigen::RowVectorXd::Constant(points.cols(), 1e300);
-  Random random(0, 0, 0);
+  kernels::Random random({});
   for (Index k = 0; k < count; ++k) {
     if (!(distance.sum() > 0)) refuse_too_few_values(basis);
     const Vector odds = distance / distance.sum();
-    centres.col(k) = points.col(to_index(resample(span_of(odds), 1, random.uniform())[0]));
+    centres.col(k) = points.col(to_index(kernels::cpu::resample(span_of(odds), 1, random.uniform())[0]));
     distance = distance.cwiseMin((points.colwise() - centres.col(k)).colwise().squaredNorm());
   }
   for (int round = 0; round < 20; ++round) {

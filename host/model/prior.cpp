@@ -5,47 +5,27 @@
 #include "kernels/survey.hpp"
 
 namespace logis::host {
-namespace {
 
-double log_normaliser(const IndependentPrior& prior) {
-  using kernels::log_gamma;
-  if (prior.is_normal()) return -std::log(2 * std::numbers::pi) / 2;
-  if (prior.family == PriorFamily::laplace) return -std::numbers::ln2;
-  return log_gamma((prior.df + 1) / 2) - log_gamma(prior.df / 2) - std::log(prior.df * std::numbers::pi) / 2;
+kernels::PriorShape IndependentPrior::shape() const {
+  using kernels::PriorShape;
+  return {is_normal() ? PriorShape::normal : has_heavy_tails() ? PriorShape::student_t : PriorShape::laplace, df};
 }
 
-}  // namespace
+double IndependentPrior::log_normaliser() const {
+  using kernels::log_gamma;
+  double each = is_normal() ? -std::log(2 * std::numbers::pi) / 2 : -std::numbers::ln2;
+  if (has_heavy_tails()) each = log_gamma((df + 1) / 2) - log_gamma(df / 2) - std::log(df * std::numbers::pi) / 2;
+  return static_cast<double>(size()) * each - scale.array().log().sum();
+}
 
 Vector IndependentPrior::log_density(const Vector& centre, const Matrix& deviations) const {
-  const double constant = static_cast<double>(size()) * log_normaliser(*this) - scale.array().log().sum();
-  Eigen::ArrayXd sum = Eigen::ArrayXd::Constant(deviations.rows(), constant);
+  const kernels::PriorShape unit = shape();
+  Vector sum = Vector::Constant(deviations.rows(), log_normaliser());
   for (Index j = 0; j < size(); ++j) {
-    const auto x = (deviations.col(j).array() + (centre[j] - location[j])) * (1 / scale[j]);
-    if (is_normal()) {
-      sum -= x.square() / 2;
-    } else if (family == PriorFamily::laplace) {
-      sum -= x.abs();
-    } else {
-      sum -= (df + 1) / 2 * (1 + x.square() / df).log();
-    }
+    sum += deviations.col(j).unaryExpr(
+        [&](double deviation) { return unit.log_density((deviation + (centre[j] - location[j])) / scale[j]); });
   }
   return sum;
-}
-
-void IndependentPrior::to_gradients(Batch& points) const {
-  const auto nu = static_cast<float>(df);
-  for (Index j = 0; j < size(); ++j) {
-    const auto rate = static_cast<float>(1 / scale[j]);
-    auto x = points.col(j).array();
-    x = (x - static_cast<float>(location[j])) * rate;
-    if (is_normal()) {
-      x *= -rate;
-    } else if (family == PriorFamily::laplace) {
-      x = -rate * (x * 1e6F).max(-1.F).min(1.F);
-    } else {
-      x = -rate * (nu + 1) * x / (nu + x.square());
-    }
-  }
 }
 
 IndependentPrior::Surrogate IndependentPrior::surrogate(const Vector& point) const {
@@ -69,11 +49,6 @@ IndependentPrior::Surrogate IndependentPrior::surrogate(const Vector& point) con
     sum.curvature[j] = std::max(curvature, pull / 10) / (scale[j] * scale[j]);
   }
   return sum;
-}
-
-double IndependentPrior::draw_sd(Random& random) const {
-  if (is_normal()) return 1;
-  return std::sqrt(family == PriorFamily::laplace ? -2 * std::log(random.uniform()) : df / 2 / random.gamma(df / 2));
 }
 
 IndependentPrior::Tilted IndependentPrior::tilt(Index j, double precision, double shift, double radius) const {

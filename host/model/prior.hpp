@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/algebra.hpp"
-#include "host/random.hpp"
+#include "kernels/prior_shape.hpp"
 #include "logis/options.hpp"
 
 namespace logis::host {
@@ -25,8 +25,10 @@ struct IndependentPrior {
   Vector log_density(const Vector& centre, const Matrix& deviations) const;
   double log_density(const Vector& point) const { return log_density(point, Matrix::Zero(1, size()))[0]; }
 
-  /// Overwrites each row of `points` with the log density's gradient there.
-  void to_gradients(Batch& points) const;
+  kernels::PriorShape shape() const;
+
+  /// What the log density has beyond the sum of its shape's.
+  double log_normaliser() const;
 
   /// A smooth stand-in for the log density with positive curvature, for Newton's method. It is exact for the normal.
   /// It rounds off the Laplace prior's kink, where a mode would sit and say nothing about the spread.
@@ -36,9 +38,6 @@ struct IndependentPrior {
     Vector curvature;
   };
   Surrogate surrogate(const Vector& point) const;
-
-  /// Every family is a normal whose variance is random. This draws the sd, for scale one.
-  double draw_sd(Random& random) const;
 
   /// Coefficient j's prior times a normal with this precision and precision x mean.
   struct Tilted {

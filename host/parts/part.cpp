@@ -39,7 +39,7 @@ class Part::Impl {
       case Request::check: return {.survey = rows_->check(encoding_)};
       case Request::survey: return {.survey = {rows_->survey(request.columns, request.clips)}};
       case Request::fetch: return {.rows = rows_->fetch(request.columns, request.step)};
-      default: return sum(plan, request);
+      default: return sum_somewhere(plan, request);
     }
   }
 
@@ -51,9 +51,24 @@ class Part::Impl {
     rows_.emplace(std::move(rows), numbers, compute_, kCpu, plan.first_used_rows.at(index_));
   }
 
+  /// After its GPU has failed, a part stays on the CPU.
+  Reply sum_somewhere(const Plan& plan, const Request& request) {
+    try {
+      return sum(plan, request);
+    } catch (const DeviceError& error) {
+      if (!may_fall_back(compute_)) throw;
+      compute_.device = "cpu";
+      likelihood_.reset();
+      backend_.reset();
+      Reply reply = sum(plan, request);
+      reply.gpu_failure = error.what();
+      return reply;
+    }
+  }
+
   Reply sum(const Plan& plan, const Request& request) {
     const size_t width = plan.scaling.scale.size();
-    if (!backend_) backend_ = make_backend(compute_, choose_device(compute_, {plan.pairs, static_cast<double>(width)}));
+    if (!backend_) backend_ = make_backend(compute_, choose_device(compute_, plan.work));
     if (request.task == Request::leave_each_out) {
       const Batch deviations =
           Batch::Map(request.draws.data(), to_index(request.draws.size() / width), to_index(width));
@@ -75,12 +90,16 @@ class Part::Impl {
 
     if (request.frame.centre != frame_.centre || request.frame.factor != frame_.factor)
       likelihood_->set_frame(frame_ = request.frame);
+    kernels::DrawEngine& engine = backend_->draws();
+    const kernels::Draws draws = engine.upload<float>(request.draws, request.draws.size() / width);
     if (request.task == Request::remainders) {
-      reply.sums.resize(2 * request.draws.size() / width);
-      likelihood_->remainders(request.draws, request.arithmetic, reply.sums.data());
+      const kernels::Values remainders = engine.make<double>(draws.rows, 2);
+      likelihood_->remainders(draws, request.arithmetic, remainders);
+      reply.sums = engine.download(remainders);
     } else {
-      reply.gradients.resize(request.draws.size());
-      likelihood_->gradient_changes(request.draws, reply.gradients.data());
+      const kernels::Draws changes = engine.make<float>(draws.rows, width);
+      likelihood_->gradient_changes(draws, changes);
+      reply.gradients = engine.download(changes);
     }
     return reply;
   }

@@ -2,6 +2,7 @@
 // needs no memory of earlier ones.
 #pragma once
 
+#include "host/machine.hpp"
 #include "host/model/census.hpp"
 #include "host/model/scaling.hpp"
 #include "host/row_source.hpp"
@@ -14,7 +15,7 @@ struct Plan {
   std::vector<size_t> first_used_rows{};
   std::string encoding{};  ///< As JSON.
   Scaling scaling{};
-  double pairs = 0;  ///< The size of the whole job, for choosing a device.
+  Work work{};  ///< The size of the whole job, for choosing a device.
 };
 
 /// Each task reads only its own fields.
@@ -57,6 +58,7 @@ struct Reply {
   std::string device{};
   std::string kernel{};
   kernels::Arithmetic arithmetic = kernels::Arithmetic::mixed;
+  std::string gpu_failure{};  ///< Why the CPU took over, if it has just done so.
 };
 
 std::string encode(const Plan& plan, const Request& request);

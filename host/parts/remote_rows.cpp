@@ -16,6 +16,8 @@ void add(std::span<T> sums, const More& more) {
   for (size_t i = 0; i < more.size(); ++i) sums[i] += more[i];
 }
 
+std::vector<float> copy_of(kernels::Cells<const float> draws) { return {draws.values, draws.values + draws.size()}; }
+
 class RemoteLikelihood final : public kernels::Likelihood {
  public:
   RemoteLikelihood(RemoteRows& rows, size_t width, size_t step) : rows_(rows), width_(width), step_(step) {}
@@ -36,17 +38,17 @@ class RemoteLikelihood final : public kernels::Likelihood {
 
   void set_frame(kernels::Frame frame) override { frame_ = std::move(frame); }
 
-  void remainders(std::span<const float> draws, kernels::Arithmetic arithmetic, double* out) override {
-    const std::span sums(out, 2 * draws.size() / width_);
-    std::ranges::fill(sums, 0);
-    ask({.task = Request::remainders, .frame = frame_, .draws = {draws.begin(), draws.end()}, .arithmetic = arithmetic},
-        [&](Reply& reply) { add(sums, reply.sums); });
+  /// The fit's own backend is the CPU's, so these cells are on the host.
+  void remainders(kernels::Cells<const float> draws, kernels::Arithmetic arithmetic, kernels::Cells<double> out) override {
+    std::ranges::fill(out.span(), 0);
+    ask({.task = Request::remainders, .frame = frame_, .draws = copy_of(draws), .arithmetic = arithmetic},
+        [&](Reply& reply) { add(out.span(), reply.sums); });
   }
 
-  void gradient_changes(std::span<const float> draws, float* out) override {
-    std::fill_n(out, draws.size(), 0.F);
-    ask({.task = Request::gradient_changes, .frame = frame_, .draws = {draws.begin(), draws.end()}},
-        [&](Reply& reply) { add(std::span(out, draws.size()), reply.gradients); });
+  void gradient_changes(kernels::Cells<const float> draws, kernels::Cells<float> out) override {
+    std::ranges::fill(out.span(), 0.F);
+    ask({.task = Request::gradient_changes, .frame = frame_, .draws = copy_of(draws)},
+        [&](Reply& reply) { add(out.span(), reply.gradients); });
   }
 
   kernels::Arithmetic supported(kernels::Arithmetic wanted) const override { return std::max(wanted, fastest_); }
@@ -96,6 +98,7 @@ void RemoteRows::ask(const Request& request, const std::function<void(Reply&)>& 
   size_t replies = 0;
   parts_.ask(encode(plan_, request), needs_, [&](std::string_view bytes) {
     Reply reply = decode_reply(bytes);
+    if (!reply.gpu_failure.empty() && fallback_notice_.empty()) fallback_notice_ = announce_fallback(compute_, reply.gpu_failure);
     take(reply);
     ++replies;
     progress(expected == 0 ? 0 : static_cast<double>(replies) / static_cast<double>(expected));

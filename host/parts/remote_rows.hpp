@@ -15,7 +15,7 @@ class RemoteRows final : public RowSource {
   TablePasses passes();
 
   /// Lets each part judge whether a GPU is worth starting.
-  void expect(double pairs) { plan_.pairs = pairs; }
+  void expect(const Work& work) { plan_.work = work; }
 
   size_t count() const override { return plan_.first_used_rows.back(); }
   bool is_at_hand() const override { return false; }
@@ -25,6 +25,7 @@ class RemoteRows final : public RowSource {
   void standardise(const Scaling& scaling) override { plan_.scaling = scaling; }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
   Loo leave_each_out(kernels::Backend& backend, const Sample& sample) override;
+  std::string fallback_notice() const override { return fallback_notice_; }
 
   /// One round trip. `progress` gets the share of the parts that have replied, once their number is known.
   void ask(const Request& request, const std::function<void(Reply&)>& take,
@@ -38,6 +39,7 @@ class RemoteRows final : public RowSource {
   std::vector<ColumnNeed> needs_;
   Plan plan_;
   FetchedRows sample_;
+  std::string fallback_notice_;
 };
 
 }  // namespace logis::host

@@ -1,6 +1,7 @@
 #include "host/posterior/draw_set.hpp"
 
 #include "host/machine.hpp"
+#include "kernels/cpu/draws.hpp"
 
 namespace logis::host {
 namespace {
@@ -35,7 +36,9 @@ std::unique_ptr<kernels::Scorer> make_scorer(kernels::Backend& backend, const Sa
     }
   }
   const Batch& draws = whitened.size() > 0 ? whitened : sample.deviations;
-  set.radius = std::sqrt(squared_norms(draws, threads).maxCoeff());
+  Vector squared_norms(draws.rows());
+  kernels::cpu::HostDraws(threads).run(kernels::steps::SquaredNorms{cells_of(draws), cells_of(squared_norms)});
+  set.radius = std::sqrt(squared_norms.maxCoeff());
   set.draws = span_of(draws);
   return backend.scorer(set);
 }

@@ -202,7 +202,7 @@ std::string to_json(const Summary& summary, std::optional<double> read_seconds, 
     json["coefficients"][j]["odds_ratio"] = {
         {"lower", std::exp(c.lower)}, {"median", std::exp(c.median)}, {"upper", std::exp(c.upper)}};
   }
-  const Seconds s = summary.seconds.value_or(Seconds{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN});
+  const Seconds s = summary.seconds.value_or(Seconds{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN});
   json["seconds"] = {{"read", read_seconds.value_or(NAN)},
                      {"prepare", s.prepare},
                      {"laplace", s.laplace},
@@ -211,6 +211,7 @@ std::string to_json(const Summary& summary, std::optional<double> read_seconds, 
                      {"log_weights", s.log_weights},
                      {"summarise", s.summarise},
                      {"loo", s.loo},
+                     {"checks", s.checks},
                      {"total", s.total + read_seconds.value_or(0)}};
   return host::dump(json, 1);
 }

@@ -5,6 +5,7 @@
 #include "host/messages.hpp"
 #include "host/model/design.hpp"
 #include "host/posterior/model_state.hpp"
+#include "kernels/cpu/draws.hpp"
 
 namespace logis {
 namespace {
@@ -50,8 +51,8 @@ Draws Model::equal_draws(size_t count, std::uint64_t seed) const {
   const host::Sample& sample = state_->sample;
   const auto all = static_cast<double>(sample.count());
   if (count == 0) count = static_cast<size_t>(std::fmax(std::fmin(std::round(summary().ess.value_or(all)), all), 1));
-  host::Random random(seed, ~0U, 0);
-  std::vector<size_t> chosen = host::resample(host::span_of(sample.weights), count, random.uniform());
+  kernels::Random random({seed, ~0U});
+  std::vector<size_t> chosen = kernels::cpu::resample(host::span_of(sample.weights), count, random.uniform());
   // Shuffled, so that any leading part is a fair sample and no reader takes couples for autocorrelation.
   for (size_t s = count; s > 1; --s)
     std::swap(chosen[s - 1], chosen[static_cast<size_t>(random.uniform() * static_cast<double>(s))]);

@@ -1,9 +1,11 @@
 #include "logis/predictor.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <numeric>
 
 #include "host/machine.hpp"
+#include "host/memory.hpp"
 #include "host/messages.hpp"
 #include "host/model/cells.hpp"
 #include "host/model/design.hpp"
@@ -11,6 +13,8 @@
 #include "host/posterior/draw_set.hpp"
 #include "host/posterior/model_state.hpp"
 #include "host/quantiles.hpp"
+#include "kernels/parallel.hpp"
+#include "logis/devices.hpp"
 #include "logis/fit.hpp"
 
 namespace logis {
@@ -18,17 +22,23 @@ namespace {
 
 constexpr double kEncodedBytes = 64e6;      // of a table's rows at a time
 constexpr double kProductsInReport = 2e10;  // about a tenth of a second on a small CPU
+constexpr size_t kRowsToZeroInParallel = size_t{1} << 18U;
+constexpr size_t kCellsInGpuTotals = size_t{1} << 24U;  // groups x draws in one call
 
 using host::Design;
 
-PredictionBuffers allocate(Predictions& predictions, size_t rows, const PredictOptions& options) {
-  const auto sized = [&](std::vector<double>& column, bool wanted) {
-    column.resize(wanted ? rows : 0);
-    return column.data();
-  };
-  return {
-      sized(predictions.p, true), sized(predictions.sd, true), sized(predictions.lower, options.interval.has_value()),
-      sized(predictions.upper, options.interval.has_value()), sized(predictions.p_below, options.below.has_value())};
+/// A vector must be zeroed, which for many rows is mostly page faults; so each has a thread, and asks for huge pages.
+PredictionBuffers allocate(Predictions& predictions, size_t rows, const PredictOptions& options, int threads) {
+  std::vector<std::vector<double>*> columns{&predictions.p, &predictions.sd};
+  if (options.interval) columns.insert(columns.end(), {&predictions.lower, &predictions.upper});
+  if (options.below) columns.push_back(&predictions.p_below);
+  kernels::parallel_for(rows < kRowsToZeroInParallel ? 1 : thread_count(threads), columns.size(), [&](size_t k) {
+    columns[k]->reserve(rows);
+    host::prefer_huge_pages(columns[k]->data(), rows * sizeof(double));
+    columns[k]->resize(rows);
+  });
+  return {predictions.p.data(), predictions.sd.data(), predictions.lower.data(), predictions.upper.data(),
+          predictions.p_below.data()};
 }
 
 kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const PredictOptions& options) {
@@ -75,24 +85,31 @@ class Predictor::Impl {
   void score(kernels::Rows rows, const PredictionBuffers& out, const PredictOptions& options,
              const void* on_device = nullptr) {
     state.scaling.apply(rows);
-    Engine& chosen = engine(rows.count, on_device);
     const double row_products =
         host::Work{static_cast<double>(state.sample.stored()), static_cast<double>(rows.width())}.products();
-    const double products = chosen.device == host::kCpu ? kProductsInReport : 100 * kProductsInReport;
-    const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + 1024 : rows.count;
-    const std::unique_lock lock = chosen.lock();
-    if (step >= rows.count) return chosen.scorer->score(rows, scores_from(out, 0, options));
-    for (size_t first = 0; first < rows.count; first += step) {
-      host::report(compute, "scoring", static_cast<double>(first) / static_cast<double>(rows.count));
-      chosen.scorer->score(rows.slice(first, std::min(step, rows.count - first)), scores_from(out, first, options));
-    }
+    on_engine(rows.count, on_device, [&](Engine& chosen) {
+      const double products = chosen.device == host::kCpu ? kProductsInReport : 1000 * kProductsInReport;
+      const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + 1024 : rows.count;
+      if (step >= rows.count) return chosen.scorer->score(rows, scores_from(out, 0, options));
+      for (size_t first = 0; first < rows.count; first += step) {
+        host::report(compute, "scoring", static_cast<double>(first) / static_cast<double>(rows.count));
+        chosen.scorer->score(rows.slice(first, std::min(step, rows.count - first)), scores_from(out, first, options));
+      }
+    });
   }
 
-  void add_totals(kernels::Rows rows, const std::int32_t* groups, double* const* sums) {
+  void add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums) {
     state.scaling.apply(rows);
-    Engine& chosen = engine(rows.count, nullptr);
-    const std::unique_lock lock = chosen.lock();
-    chosen.scorer->add_totals(rows, groups, sums);
+    // A GPU holds its totals apart until they are checked, so it takes few rows at a time if the groups are many.
+    const size_t most_groups = kCellsInGpuTotals / host::to_size(state.sample.count()) + 1;
+    for (size_t first = 0; first < rows.count;) {
+      on_engine(rows.count, nullptr, [&](Engine& chosen) {
+        const bool at_once = chosen.device == host::kCpu || sums.size() <= most_groups;
+        const size_t count = std::min(at_once ? rows.count : most_groups, rows.count - first);
+        chosen.scorer->add_totals(rows.slice(first, count), groups + first, sums.data());
+        first += count;
+      });
+    }
   }
 
   /// Calls `body(part, design, first_row)` on as few parts of the table as keep its encoded columns small.
@@ -130,22 +147,29 @@ class Predictor::Impl {
     int device = host::kCpu;
     std::unique_ptr<kernels::Backend> backend;
     std::unique_ptr<kernels::Scorer> scorer;
-    std::mutex mutex;
-
-    /// The CPU's scorer has no state to guard.
-    std::unique_lock<std::mutex> lock() {
-      return device == host::kCpu ? std::unique_lock<std::mutex>() : std::unique_lock(mutex);
-    }
   };
+
+  /// Does `work` on the engine that suits it, or else on the CPU's, where all later work then stays.
+  template <class Work>
+  void on_engine(size_t rows, const void* on_device, const Work& work) {
+    try {
+      work(engine(rows, on_device));
+    } catch (const DeviceError& error) {
+      if (!host::may_fall_back(compute, on_device)) throw;
+      if (!has_gpu_failed_.exchange(true)) host::announce_fallback(compute, error.what());
+      work(engine(rows, on_device));
+    }
+  }
 
   Engine& engine(size_t rows, const void* on_device) {
     const std::scoped_lock lock(mutex_);
     // A job of known size stays where it began, so that all its rows get the same rounding.
-    if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr) return *latest_;
+    const bool avoids_gpu = has_gpu_failed_ && on_device == nullptr;
+    if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr && !avoids_gpu) return *latest_;
     const auto count = static_cast<double>(std::max(rows, expected_rows_));
     const auto width = static_cast<double>(state.sample.centre.size());
-    const int device = host::choose_device(
-        compute, {count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 1}, on_device);
+    const host::Work work{count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 2, count * width * width};
+    const int device = avoids_gpu ? host::kCpu : host::choose_device(compute, work, on_device);
     Engine& found = engines_[device];
     if (!found.scorer) {
       found.device = device;
@@ -157,6 +181,7 @@ class Predictor::Impl {
   }
 
   size_t expected_rows_;
+  std::atomic<bool> has_gpu_failed_ = false;
   std::mutex mutex_;
   std::map<int, Engine> engines_;
   Engine* latest_ = nullptr;
@@ -184,7 +209,7 @@ void Predictor::predict(const Data& data, const PredictionBuffers& out, const Pr
 Predictions Predictor::predict(const Data& data, const PredictOptions& options) const {
   if (data.memory == Memory::device) host::refuse("data in device memory need output buffers there too");
   Predictions predictions;
-  predict(data, allocate(predictions, data.features.rows, options), options);
+  predict(data, allocate(predictions, data.features.rows, options, impl_->compute.threads), options);
   return predictions;
 }
 
@@ -198,7 +223,7 @@ Predictions Predictor::predict(const Table& table, const PredictOptions& options
   };
   const bool has_outcome = has(outcome.column) && (outcome.trials.empty() || has(outcome.trials));
   Predictions predictions;
-  const PredictionBuffers all = allocate(predictions, table.rows, options);
+  const PredictionBuffers all = allocate(predictions, table.rows, options, impl_->compute.threads);
   predictions.successes.resize(has_outcome ? table.rows : 0);
   predictions.failures.resize(has_outcome ? table.rows : 0);
   predictions.notices = impl_->for_each_design(table, options, [&](const Table& part, Design& design, size_t first) {
@@ -250,7 +275,7 @@ std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals,
       groups[k]->sums.resize(draws);
       sums[k] = groups[k]->sums.data();
     }
-    impl_->add_totals(rows, codes.data(), sums.data());
+    impl_->add_totals(rows, codes.data(), sums);
   });
 }
 

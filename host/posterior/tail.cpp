@@ -32,7 +32,7 @@ void require_training_rows(const ModelState& state, const Problem& problem, cons
     refuse_other_data("the features differ");
 }
 
-std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,
+std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,
                                const TailOptions& options, const void* on_device) {
   const ModelState& state = model.state();
   const FitOptions fit_options{
@@ -48,7 +48,8 @@ std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNu
                  fmt::format("a tail probability from {} draws", options.draws), options.compute);
   const Work work{
       static_cast<double>(points.count) * draws / 2 * (static_cast<double>(training.count) + kRowsLikeADraw), width,
-      8 * width * static_cast<double>(training.count), 30.0 * static_cast<double>(points.count)};
+      8 * width * static_cast<double>(training.count), 30.0 * static_cast<double>(points.count),
+      6 * width * width * static_cast<double>(points.count * training.count)};
   const int device = choose_device(options.compute, work, on_device);
   LocalRows rows(std::move(training), numbers, options.compute, device);
   const CheckedSurvey survey = rows.check(state.encoding);
@@ -85,6 +86,14 @@ std::vector<Expectation> tails(const Model& model, kernels::Rows training, RowNu
     if (counted.reliable && counted.se < kLargestSampleShare * counted.mean) result = counted;
   }
   return results;
+}
+
+std::vector<Expectation> tails(const Model& model, const kernels::Rows& training, RowNumbers numbers,
+                               const kernels::Rows& points, TailOptions options, const void* on_device) {
+  return with_fallback(Compute(options.compute), on_device, [&](const Compute& compute, const std::string& /*notice*/) {
+    options.compute = compute;
+    return try_tails(model, training, numbers, points, options, on_device);
+  });
 }
 
 }  // namespace

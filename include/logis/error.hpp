@@ -23,6 +23,12 @@ class LOGIS_API Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+/// A GPU reported an error, ran out of memory, or gave a result that the host's check contradicts.
+class LOGIS_API DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A table is too large to encode at once. The same fit may succeed in parts.
 class LOGIS_API TooManyRows : public Error {
  public:

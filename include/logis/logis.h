@@ -112,7 +112,12 @@ LOGIS_API logis_status logis_predictor_create(const logis_model* model, const lo
                                               logis_predictor** predictor);
 LOGIS_API logis_status logis_predict(const logis_predictor* predictor, const logis_data* data,
                                      const logis_predictions* out);
+/* Why the CPU took over from a GPU that failed, or null if it has not. It lives as long as the predictor. */
+LOGIS_API const char* logis_predictor_notice(const logis_predictor* predictor);
 LOGIS_API void logis_predictor_free(logis_predictor* predictor);
+
+/* Frees the GPU memory and the pinned host memory that are kept to speed up later calls. */
+LOGIS_API void logis_release_gpu_memory(void);
 
 #ifdef __cplusplus
 }

@@ -48,6 +48,7 @@ struct Seconds {
   double summarise = 0;
   double loo = 0;
   double total = 0;
+  double checks = 0;  ///< The part of `total` that the host spent on checking a GPU's results.
 };
 
 /// What was done and what was found. A value that does not apply is empty.

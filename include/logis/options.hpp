@@ -72,6 +72,8 @@ struct Compute {
   std::size_t memory_bytes = 0;
   /// Called often, on the calling thread. Return false to cancel.
   std::function<bool(const Progress&)> progress{};
+  /// With "auto", the CPU finishes a job whose GPU fails. This is then told why, on the thread that made the call.
+  std::function<void(const std::string& notice)> on_fallback{};
 };
 
 struct FitOptions {

@@ -1,5 +1,6 @@
 #include "kernels/cpu/backend.hpp"
 
+#include "kernels/cpu/draws.hpp"
 #include "kernels/cpu/packed.hpp"
 
 namespace logis::kernels::cpu {
@@ -7,24 +8,11 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(int threads, size_t cache_bytes) : threads_(threads), cache_bytes_(cache_bytes) {}
+  CpuBackend(int threads, size_t cache_bytes) : threads_(threads), cache_bytes_(cache_bytes), draws_(threads) {}
 
   std::string name() const override { return "cpu"; }
 
-  void normals(const RandomKey& key, size_t draws, size_t width, float* out) override {
-    const auto make = loops().normals;
-    parallel_ranges(draws * width > 20'000 ? threads_ : 1, draws, 2 * kPanel, [&](size_t first, size_t count) {
-      float panel[4 * kPanel];
-      for (size_t j = 0; j < width; j += 4) {
-        for (size_t s = first; s < first + count; s += kPanel) {
-          make({key.seed, key.stream, key.first + s}, static_cast<std::uint32_t>(j / 4), panel);
-          for (size_t k = 0; k < std::min<size_t>(4, width - j); ++k) {
-            std::copy_n(panel + k * kPanel, std::min(kPanel, draws - s), out + (j + k) * draws + s);
-          }
-        }
-      }
-    });
-  }
+  DrawEngine& draws() override { return draws_; }
 
   Survey survey(const Rows& rows, std::span<const Clip> clips) override {
     constexpr size_t kRows = 96;
@@ -71,6 +59,7 @@ class CpuBackend final : public Backend {
  private:
   int threads_;
   size_t cache_bytes_;
+  HostDraws draws_;
 };
 
 }  // namespace

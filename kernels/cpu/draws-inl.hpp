@@ -2,11 +2,11 @@
 // Included by simd.cpp, once for each instruction set.
 
 inline void normals(const RandomKey& key, std::uint32_t block, float* out) {
-  const auto [seed, stream, first] = key;
+  const RandomKey first = key;  // a copy, which the stores below cannot change
   for (size_t s = 0; s < kPanel; ++s) {
-    const philox4x32_ctr_t bits = random_bits(seed, stream, first + s, block);
+    const RandomBits bits = random_bits(first + s, block);
     for (size_t k = 0; k < 4; ++k) {
-      out[k * kPanel + s] = static_cast<float>(static_cast<std::int32_t>(k % 2 == 0 ? bits.v[k] >> 1U : bits.v[k]));
+      out[k * kPanel + s] = static_cast<float>(static_cast<std::int32_t>(k % 2 == 0 ? bits.word[k] >> 1U : bits.word[k]));
     }
   }
   for (float* pair : {out, out + 2 * kPanel}) {

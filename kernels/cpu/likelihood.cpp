@@ -39,18 +39,18 @@ class CpuLikelihood final : public Likelihood {
     cached_bytes_ = 0;
   }
 
-  void remainders(std::span<const float> draws, Arithmetic arithmetic, double* out) override {
+  void remainders(Cells<const float> draws, Arithmetic arithmetic, Cells<double> out) override {
     switch (supported(arithmetic)) {
-      case Arithmetic::mixed: return sum_remainders<Int16Pair>(draws, out);
-      case Arithmetic::float32: return sum_remainders<float>(draws, out);
-      case Arithmetic::float64: return sum_remainders<double>(draws, out);
+      case Arithmetic::mixed: return sum_remainders<Int16Pair>(draws.span(), out.values);
+      case Arithmetic::float32: return sum_remainders<float>(draws.span(), out.values);
+      case Arithmetic::float64: return sum_remainders<double>(draws.span(), out.values);
     }
   }
 
-  void gradient_changes(std::span<const float> draws, float* out) override {
+  void gradient_changes(Cells<const float> draws, Cells<float> out) override {
     const Loops& simd = loops();
     const size_t width = rows_.width();
-    const PackedDraws<float> packed(draws, width, threads_);
+    const PackedDraws<float> packed(draws.span(), width, threads_);
     const size_t chunks = chunk_count(packed.panels(), 32);
     gradient_parts_.resize(chunks * packed.padded_count() * width);
     const auto part = [&](size_t chunk, size_t panel) {
@@ -74,7 +74,7 @@ class CpuLikelihood final : public Likelihood {
     });
     parallel_ranges(threads_, packed.count(), kPanel, [&](size_t first, size_t count) {
       for (size_t j = 0; j < width; ++j) {
-        float* sum = out + j * packed.count() + first;
+        float* sum = &out(first, j);
         std::fill_n(sum, count, 0.F);
         for (size_t chunk = 0; chunk < chunks && !first_stripe; ++chunk) {
           const float* values = part(chunk, first / kPanel) + j * kPanel;

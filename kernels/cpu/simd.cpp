@@ -8,7 +8,7 @@
 
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/leave_one_out.hpp"
-#include "kernels/philox.hpp"
+#include "kernels/random.hpp"
 #include "kernels/scalar.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -13,6 +13,10 @@ bool has_started() { return false; }
 
 size_t free_bytes(int /*device*/) { return 0; }
 
+std::string versions() { return {}; }
+
+void release_memory() {}
+
 int device_of(const void* /*pointer*/) { return -1; }
 
 std::unique_ptr<Backend> make_backend(const Settings& /*settings*/) {

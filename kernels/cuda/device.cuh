@@ -1,7 +1,5 @@
-// All that only a GPU can run. The tests replace this header and reduce.cu, and run the rest on the host.
+// All that only a GPU can run. The tests replace this header and algorithms.cuh, and run the rest on the host.
 #pragma once
-
-#include <curand_kernel.h>
 
 #include "kernels/cuda/memory.hpp"
 
@@ -15,17 +13,19 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads, cudaSt
 }
 
 template <class Body>
-__global__ void for_each_kernel(size_t count, Body body) {
-  const size_t index = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index < count) body(index);
+__global__ void for_each_kernel(size_t rows, size_t columns, Body body) {
+  const size_t row = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  for (size_t column = blockIdx.y; row < rows && column < columns; column += gridDim.y) body(row, column);
 }
 
-/// A thread for each index.
+/// A thread for each cell. Those of adjacent rows are adjacent.
 template <class Body>
-void for_each(cudaStream_t stream, size_t count, const Body& body) {
+void for_each(cudaStream_t stream, size_t rows, size_t columns, const Body& body) {
   constexpr unsigned kThreads = 128;
-  if (count > 0)
-    launch(for_each_kernel<Body>, static_cast<unsigned>(divide_up(count, kThreads)), kThreads, stream, count, body);
+  constexpr size_t kTallestGrid = 65535;
+  if (rows == 0 || columns == 0) return;
+  const dim3 blocks(static_cast<unsigned>(divide_up(rows, kThreads)), static_cast<unsigned>(lesser(columns, kTallestGrid)));
+  launch(for_each_kernel<Body>, blocks, kThreads, stream, rows, columns, body);
 }
 
 /// Whether this kernel's code for the current device has `tensor_multiply_add`.
@@ -49,6 +49,13 @@ __device__ __forceinline__ void tensor_multiply_add(float (&c)[4], uint4 a, uint
 #endif
 }
 
-__device__ __forceinline__ float exchange(float value, int lane_mask) { return __shfl_xor_sync(~0U, value, lane_mask); }
+template <class T>
+__device__ __forceinline__ T exchange(T value, int lane_mask) {
+  return __shfl_xor_sync(~0U, value, lane_mask);
+}
+
+__device__ inline void add_atomically(std::uint64_t* sum, std::uint64_t term) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(sum), term);
+}
 
 }  // namespace logis::kernels::cuda

@@ -34,6 +34,13 @@ Inventory take_inventory() {
     check(cudaGetDeviceProperties(&properties, index), "describing itself");
     Gpu gpu{index, properties.name, 10 * properties.major + properties.minor, properties.totalGlobalMem,
             libraries().problem};
+    const auto attribute = [&](cudaDeviceAttr name) {
+      int value = 0;
+      check(cudaDeviceGetAttribute(&value, name, index), "describing itself");
+      return static_cast<double>(value);
+    };
+    gpu.cycles_per_second = 1e3 * attribute(cudaDevAttrClockRate) * properties.multiProcessorCount;
+    gpu.double_slowdown = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
     if (gpu.compute_capability < kOldestComputeCapability) gpu.problem = "its compute capability is under 7.5";
     found.gpus.push_back(gpu);
   }
@@ -47,6 +54,20 @@ const Inventory& inventory() {
   static const Inventory kFound = take_inventory();
   static const Inventory kForked{{}, "CUDA was started before this process was forked; start workers with spawn"};
   return kFound.gpus.empty() || getpid() == kProcess ? kFound : kForked;
+}
+
+std::string versions() {
+  const auto dotted = [](int version) { return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10); };
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  std::string text = "driver for CUDA " + dotted(driver) + ", built with CUDA " + dotted(CUDART_VERSION);
+  if (!libraries().problem.empty()) return text;
+  for (const libraryPropertyType part : {MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL}) {
+    int number = 0;
+    libraries().property(part, &number);
+    text += (part == MAJOR_VERSION ? ", cuBLAS " : ".") + std::to_string(number);
+  }
+  return text;
 }
 
 void note_started() { started = true; }

@@ -11,6 +11,7 @@ Libraries open_libraries() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (driver == nullptr) return {"no NVIDIA driver is installed"};
   void* blas = dlopen(blas_name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (blas == nullptr) blas = dlopen(("/usr/local/cuda/lib64/" + blas_name).c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (blas == nullptr) return {blas_name + " cannot be loaded; install cuBLAS, or add its folder to LD_LIBRARY_PATH"};
 
   const auto bind = [&]<class Function>(Function*& function, void* library, const char* name) {
@@ -21,9 +22,12 @@ Libraries open_libraries() {
   bind(found.set_context, driver, "cuCtxSetCurrent");
   bind(found.pointer_attribute, driver, "cuPointerGetAttribute");
   bind(found.create, blas, "cublasCreate_v2");
+  bind(found.destroy, blas, "cublasDestroy_v2");
   bind(found.set_stream, blas, "cublasSetStream_v2");
   bind(found.set_math_mode, blas, "cublasSetMathMode");
   bind(found.gemm, blas, "cublasGemmEx");
+  bind(found.batched_gemm, blas, "cublasGemmStridedBatchedEx");
+  bind(found.property, blas, "cublasGetProperty");
   return found;
 }
 

@@ -3,13 +3,16 @@
 
 #include <cuda_runtime_api.h>
 
-#include <utility>
+#include <deque>
+#include <memory>
+#include <mutex>
 
 #include "kernels/cuda/libraries.hpp"
 #include "kernels/portable.hpp"
 
 namespace logis::kernels::cuda {
 
+/// These throw DeviceError.
 void check(cudaError_t status, const char* action);
 void check(cublasStatus_t status, const char* action);
 
@@ -35,43 +38,32 @@ class DeviceGuard {
   cudaError_t status_;
 };
 
-/// Uninitialised memory on the device that was current when it last grew.
-class DeviceBytes {
+/// A GPU's memory. Allocating takes long and freeing waits for the device, so freed blocks are kept for later calls.
+/// All work on a GPU is ordered by one stream, so a block may be given back while work on it is still queued.
+class MemoryPool {
  public:
-  DeviceBytes() = default;
-  ~DeviceBytes() { release(); }
-  DeviceBytes(DeviceBytes&& other) noexcept { *this = std::move(other); }
-  DeviceBytes& operator=(DeviceBytes&& other) noexcept {
-    std::swap(bytes_, other.bytes_);
-    std::swap(capacity_, other.capacity_);
-    std::swap(device_, other.device_);
-    return *this;
-  }
+  explicit MemoryPool(int device);
 
-  /// Growing loses the contents, and waits for the work that uses them.
-  template <class T>
-  T* reserve(size_t count) {
-    if (count * sizeof(T) > capacity_) grow(count * sizeof(T));
-    return static_cast<T*>(bytes_);
-  }
+  /// Not initialised. The device must be current.
+  std::shared_ptr<void> take(size_t bytes);
 
-  /// Frees it if it is large. Allocating again then costs little beside the work that needs so much.
-  void trim() {
-    if (capacity_ > size_t{16} << 20U) release();
-  }
-
-  template <class T>
-  T* as() const {
-    return static_cast<T*>(bytes_);
-  }
+  size_t idle_bytes();
+  void free_idle() { free_down_to(0, 0); }
 
  private:
-  void grow(size_t bytes);
-  void release() noexcept;
+  struct Block {
+    void* start;
+    size_t bytes;
+  };
 
-  void* bytes_ = nullptr;
-  size_t capacity_ = 0;
-  int device_ = 0;
+  void give_back(Block block);
+  void free_down_to(size_t bytes, size_t blocks);
+
+  int device_;
+  size_t most_idle_bytes_;
+  std::mutex mutex_;
+  std::deque<Block> idle_;  ///< The longest idle first.
+  size_t idle_bytes_ = 0;
 };
 
 }  // namespace logis::kernels::cuda

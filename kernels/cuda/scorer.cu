@@ -1,17 +1,23 @@
-// Maps over rows, with the draws kept on the device. Means and sds are pair sums; what needs all of a row's logits at
-// once takes them from a cuBLAS tile of some rows.
-#include <numeric>
+// Maps over rows, with the draws kept on the device. Means and sds come from the fused kernel where it serves; all else
+// takes a row's logits from a cuBLAS tile of some rows.
+#include <algorithm>
 #include <utility>
 
+#include "kernels/cuda/algorithms.cuh"
+#include "kernels/cuda/checks/scores.hpp"
 #include "kernels/cuda/factories.hpp"
 #include "kernels/cuda/leaving.cuh"
-#include "kernels/cuda/scoring.cuh"
+#include "kernels/cuda/probe.cuh"
+#include "kernels/cuda/totals.cuh"
+#include "kernels/parallel.hpp"
 
 namespace logis::kernels::cuda {
 namespace {
 
-/// Scores bound for the host wait on the device for this many rows, so that fetching them seldom stalls the feed.
-constexpr size_t kRowsInDownload = size_t{1} << 21U;
+constexpr size_t kScoredRowsInCheck = 8;
+constexpr size_t kLeftOutRowsInCheck = 2;
+constexpr size_t kDrawsInTotalsCheck = 16;
+constexpr size_t kSlabsOfDraws = 4;  // fixed, so that a row's sums do not depend on the size of its batch
 
 constexpr double* Scores::*kScoreColumns[] = {&Scores::mean, &Scores::sd, &Scores::lower, &Scores::upper,
                                               &Scores::below};
@@ -26,6 +32,7 @@ Scores from_row(Scores scores, size_t row) {
 template <class Operand>
 class CudaScorer final : public Scorer {
   using Real = RealOf<Operand>;
+  using Sums = ProbabilitySums<Real>;
 
   struct Prepared {
     Stripe stripe;
@@ -35,158 +42,222 @@ class CudaScorer final : public Scorer {
 
  public:
   CudaScorer(Session& session, const DrawSet& set)
-      : session_(session),
-        feed_(session, sizeof(Real) == 4 ? Feed::Use::one_pass_in_float : Feed::Use::one_pass, set.width()),
-        sides_(set.sides()),
-        tail_(pareto_tail_length(set.count)),
-        radius_(set.radius) {
+      : session_(session), checker_(set), sides_(set.sides()), tail_(pareto_tail_length(set.count)), radius_(set.radius) {
     std::vector<CoupleWeights<Real>> couples(round_up(set.stored, kVectorPadding), {0, 0});
     for (size_t s = 0; s < set.stored; ++s) {
       couples[s] = {static_cast<Real>(set.weights[s]),
                     static_cast<Real>(sides_ == 2 ? set.weights[set.stored + s] : 0)};
     }
     session_.run([&] {
-      frame_.assign(session_, set.frame);
-      draws_ = pack_draws<Operand>(session_, set.draws, set.width(), totals_, draw_memory_);
-      session_.upload<CoupleWeights<Real>>(couples, couples_);
-      session_.upload<double>(set.weights, weights_);
+      frame_ = DeviceFrame(session_, set.frame);
+      draws_ = pack_draws<Operand>(session_, session_.upload(set.draws).reshaped(set.stored, set.width()));
+      couples_ = session_.upload<CoupleWeights<Real>>(couples);
+      weights_ = session_.upload<double>(set.weights);
+      if constexpr (sizeof(Operand) == 2) fused_ = can_fuse<Sums>(session_, set.width());
+      session_.wait();
     });
   }
 
-  void score(const Rows& rows, const Scores& out) override {
-    run([&] {
-      if (rows.on_device) return score_on_device(rows, out);
-      for (size_t first = 0; first < rows.count; first += kRowsInDownload) {
-        const size_t count = std::min(kRowsInDownload, rows.count - first);
-        Scores staged = out;
-        double* next = results_.reserve<double>(count * std::size(kScoreColumns));
-        for (const auto column : kScoreColumns) {
-          if (out.*column != nullptr) staged.*column = std::exchange(next, next + count);
-        }
-        score_on_device(rows.slice(first, count), staged);
-        for (const auto column : kScoreColumns) {
-          if (out.*column != nullptr) session_.download(staged.*column, count, out.*column + first);
-        }
-      }
-    });
-  }
-
-  void add_totals(const Rows& rows, const std::int32_t* groups, double* const* totals) override {
-    const size_t draws = draws_.count * sides_;
-    std::vector<double> sums;
-    run([&] {
+  void score(const Rows& all, const Scores& out) override {
+    if (all.count == 0) return;
+    Rows rows = all;
+    rows.outcome = {.offsets = all.outcome.offsets};  // the rest need not travel
+    session_.run([&] {
       for_each_prepared(rows, [&](const Prepared& prepared) {
-        for_each_row_tile(prepared, false, draws * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
-          const std::int32_t* group = groups + prepared.stripe.first + first;
-          std::vector<std::uint32_t> order(tile.rows);
-          std::iota(order.begin(), order.end(), 0U);
-          std::erase_if(order, [&](std::uint32_t r) { return group[r] < 0; });
-          std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return group[a] < group[b]; });
-          std::vector<std::uint32_t> bounds{0};
-          for (std::uint32_t k = 1; k <= order.size(); ++k) {
-            if (k == order.size() || group[order[k]] != group[order[k - 1]] || k - bounds.back() == kTileSlab) {
-              bounds.push_back(k);
-            }
-          }
-          sums.resize((bounds.size() - 1) * draws);
-          auto* out = results_.reserve<double>(sums.size());
-          sum_segments(session_.stream(), tile, prepared.stripe.observations + first,
-                       session_.upload<std::uint32_t>(order, scratch_), session_.upload<std::uint32_t>(bounds, totals_),
-                       bounds.size() - 1, out);
-          session_.download(out, sums.size(), sums.data());
-          for (size_t g = 0; g + 1 < bounds.size(); ++g) {
-            double* total = totals[group[order[bounds[g]]]];
-            for (size_t s = 0; s < draws; ++s) total[s] += sums[g * draws + s];
-          }
-        });
+        const Scores part = from_row(out, prepared.stripe.first);
+        rows.on_device ? score_stripe(prepared, part) : score_for_host(prepared, part);
       });
+      check_scores(rows, out);
+      session_.wait();
     });
+  }
+
+  void add_totals(const Rows& all, const std::int32_t* groups, double* const* totals) override {
+    Rows rows = all;
+    rows.outcome = {.weights = all.outcome.weights, .offsets = all.outcome.offsets};
+    std::vector<std::int32_t> present(groups, groups + rows.count);
+    std::erase_if(present, [](std::int32_t group) { return group < 0; });
+    std::ranges::sort(present);
+    present.erase(std::unique(present.begin(), present.end()), present.end());
+    if (present.empty()) return;
+    std::vector<std::int32_t> slots(rows.count, -1);
+    for (size_t r = 0; r < rows.count; ++r) {
+      if (groups[r] >= 0) slots[r] = static_cast<std::int32_t>(std::ranges::lower_bound(present, groups[r]) - present.begin());
+    }
+
+    size_t sampled_row = 0;
+    const Fetched<double> sums = session_.run([&] {
+      sampled_row = session_.pick(rows.count).first;
+      while (slots[sampled_row] < 0) sampled_row = (sampled_row + 1) % rows.count;
+      return sum_groups(rows, slots, present.size(), sampled_row);
+    });
+    const size_t draws = weights_.rows;
+    for (size_t slot = 0; slot <= present.size(); ++slot) {
+      double* total = totals[slot < present.size() ? present[slot] : groups[sampled_row]];
+      for (size_t s = 0; s < draws; ++s) total[s] += (*sums)[slot * draws + s];
+    }
   }
 
   void leave_one_out(const Rows& rows, LeftOut* out) override {
-    run([&] {
-      for_each_prepared(rows, [&](const Prepared& prepared) {
-        auto* results = results_.reserve<LeftOut>(prepared.stripe.count);
-        for_each_row_tile(
-            prepared, true, (tail_ + 1) * sizeof(TailEntry), [&](size_t first, const RowTile<Real>& tile) {
-              leave_rows_out(session_.stream(), tile, prepared.stripe.observations + first, weights_.as<double>(),
-                             tail_, scratch_.reserve<TailEntry>((tail_ + 1) * tile.rows), results + first);
-            });
-        session_.download(results, prepared.stripe.count, out + prepared.stripe.first);
-      });
+    session_.run([&] {
+      // The ranked tails of all the rows are held at once, so that there are enough threads to fit them.
+      const size_t length = session_.settings().tile_bytes / (LeavingOut::room_for(tail_) * sizeof(TailEntry)) + 1;
+      for (size_t first = 0; first < rows.count; first += length)
+        leave_out(rows.slice(first, std::min(length, rows.count - first)), out + first);
+      session_.wait();
     });
   }
 
  private:
-  /// A predictor may live long, and there may be many, so only the draws and small scratch stay on the device.
-  void run(const std::function<void()>& work) {
-    session_.run(work);
-    session_.trim();
-    feed_.trim();
-    frame_.trim();
-    for (DeviceBytes* memory : {&row_memory_, &geometry_, &totals_, &scratch_, &results_}) memory->trim();
+  void score_for_host(const Prepared& prepared, const Scores& out) {
+    const size_t count = prepared.stripe.count;
+    std::vector<Array<double>> columns;
+    Scores staged = out;
+    for (const auto column : kScoreColumns) {
+      if (out.*column != nullptr) staged.*column = columns.emplace_back(session_.make<double>(count)).values;
+    }
+    score_stripe(prepared, staged);
+    for (const auto column : kScoreColumns) {
+      if (out.*column != nullptr) session_.fetch(staged.*column, {out.*column, count});
+    }
   }
 
-  void score_on_device(const Rows& rows, const Scores& all) {
+  void score_stripe(const Prepared& prepared, const Scores& out) {
+    const auto residents = session_.make<typename Sums::Resident>(prepared.rows.padded);
+    prepare_moments<Real>(session_.stream(), prepared.geometry, prepared.rows.count, radius_, residents.values);
+    if constexpr (sizeof(Operand) == 2) {
+      if (fused_) {
+        const Array<float> partials =
+            fused_partial_sums(session_, prepared.rows, draws_, Sums{residents.values, couples_.values, sides_ == 2},
+                               [&](size_t /*blocks*/) { return divide_up(draws_.count, kSlabsOfDraws); });
+        finish_moments(session_.stream(), prepared.geometry, prepared.rows.count, radius_, out, SumsOfSlabs{partials});
+      }
+    }
+    const bool needs_logits = out.lower != nullptr || out.below != nullptr;
+    if (fused_ && !needs_logits) return;
+    for_each_row_tile(prepared, 0, [&](size_t first, const RowTile<Real>& tile) {
+      if (needs_logits) score_distributions(session_.stream(), tile, couples_.values, from_row(out, first));
+      if (fused_) return;
+      const ChangeTerm<Real> term{{residents.values + first, couples_.values, sides_ == 2}, tile.products};
+      const auto sums = reduce_segments(session_, tile.products.rows / term.kDraws, tile.rows, term);
+      finish_moments(session_.stream(), tile.geometry, tile.rows, radius_, from_row(out, first),
+                     Cells<typename ChangeTerm<Real>::Sum>(sums));
+    });
+  }
+
+  /// Of the values that the caller gets, once they are there.
+  void check_scores(const Rows& rows, const Scores& out) {
+    struct Sampled {
+      std::function<FetchedRows()> row;
+      Scores scores;
+      Fetched<double> copy;
+    };
+    std::vector<Sampled> sample;
+    for (size_t k = 0; k < std::min(kScoredRowsInCheck, rows.count); ++k) {
+      const size_t r = k == 0 ? rows.count - 1 : session_.random_word() % rows.count;
+      Sampled& one = sample.emplace_back(Sampled{fetch_rows(session_, rows.slice(r, 1)), from_row(out, r), nullptr});
+      if (!rows.on_device) continue;
+      Probe cells;
+      for (const auto column : kScoreColumns) {
+        if (out.*column != nullptr) cells.add(Cells<double>{one.scores.*column, 1});
+      }
+      one.copy = cells.fetch(session_);
+      double* next = one.copy->data();
+      for (const auto column : kScoreColumns) {
+        if (out.*column != nullptr) one.scores.*column = next++;
+      }
+    }
+    session_.then([this, sample = std::move(sample)] {
+      parallel_for(session_.settings().threads, sample.size(), [&](size_t k) { checker_.check_scores(sample[k].row(), sample[k].scores); });
+    });
+  }
+
+  /// Draws x slots, and a last column for the segment of `sampled_row`.
+  Fetched<double> sum_groups(const Rows& rows, std::span<const std::int32_t> slots, size_t slot_count, size_t sampled_row) {
+    const Array<double> totals = session_.zeros<double>(weights_.rows, slot_count + 1);
+    std::vector<std::function<FetchedRows()>> sampled;
     for_each_prepared(rows, [&](const Prepared& prepared) {
-      const Scores out = from_row(all, prepared.stripe.first);
-      const size_t padded = prepared.rows.padded_count();
-      auto* residents = scratch_.reserve<typename ProbabilitySums<Real>::Resident>(padded);
-      auto* totals = session_.zeros<double>(2 * padded, totals_);
-      const auto* couples = couples_.as<const CoupleWeights<Real>>();
-      prepare_moments<Real>(session_.stream(), prepared.geometry, prepared.rows.count, radius_, residents);
-      add_pair_sums(session_, prepared.rows, draws_, ProbabilitySums<Real>{residents, couples, sides_ == 2}, totals);
-      finish_moments(session_.stream(), prepared.geometry, prepared.rows.count, radius_, totals, out);
-      if (out.lower == nullptr && out.below == nullptr) return;
-      for_each_row_tile(prepared, false, 0, [&](size_t first, const RowTile<Real>& tile) {
-        launch(score_distribution<Real>, static_cast<unsigned>(divide_up(tile.rows, kBlockThreads / 32)), kBlockThreads,
-               session_.stream(), tile, couples, from_row(out, first));
+      for_each_row_tile(prepared, totals.rows * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
+        const size_t start = prepared.stripe.first + first;
+        const Segments segments(slots.subspan(start, tile.rows));
+        size_t apart = 0;
+        while (apart < segments.count() && std::ranges::count(segments.rows_of(apart), sampled_row - start) == 0) ++apart;
+        add_segments(session_, tile, prepared.stripe.observations + first, segments, apart, totals);
+        if (apart == segments.count()) return;
+        for (const size_t r : segments.rows_of(apart)) sampled.push_back(fetch_rows(session_, rows.slice(start + r, 1)));
       });
+    });
+    const Fetched<double> sums = session_.fetch(totals);
+    session_.then([&] {
+      std::vector<FetchedRows> members;
+      members.reserve(sampled.size());
+      for (const auto& row : sampled) members.push_back(row());
+      const Range draws = session_.pick(totals.rows, kDrawsInTotalsCheck);
+      checker_.check_total(members, draws.first, std::span(*sums).subspan(slot_count * totals.rows + draws.first, draws.count));
+    });
+    session_.wait();
+    return sums;
+  }
+
+  void leave_out(const Rows& rows, LeftOut* out) {
+    const Range sampled = session_.pick(rows.count, kLeftOutRowsInCheck);
+    for_each_prepared(rows, [&](const Prepared& prepared) {
+      const Stripe& stripe = prepared.stripe;
+      const LeavingOut leaving(session_, stripe.count, tail_);
+      for_each_row_tile(prepared, weights_.rows * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
+        leaving.rank_ratios(tile, first, stripe.observations, weights_.values);
+        for (size_t r = sampled.first; r < sampled.first + sampled.count; ++r) {
+          const size_t own = r - stripe.first - first;
+          if (own >= tile.rows) continue;
+          session_.then([this, found = out + r, row = fetch_rows(session_, rows.slice(r, 1)),
+                         geometry = session_.fetch(Cells<const RowGeometry>{tile.geometry + own, 1}),
+                         products = probe(session_, {tile.products.column(own).slice(0, tile.stored)})] {
+            for (double& product : *products) product *= geometry->front().length;
+            checker_.check_left_out(row(), geometry->front().logit, *products, *found);
+          });
+        }
+      });
+      const Array<LeftOut> results = session_.make<LeftOut>(stripe.count);
+      leaving.finish(prepared.geometry, stripe.observations, results.values);
+      session_.fetch(results.values, {out + stripe.first, stripe.count});
     });
   }
 
   template <class Body>
   void for_each_prepared(const Rows& rows, const Body& body) {
-    feed_.for_each_stripe(rows, [&](const Stripe& stripe) {
-      auto* geometry = geometry_.reserve<RowGeometry>(stripe.count);
-      body(Prepared{stripe, geometry,
-                    pack_unit_rows<Operand>(session_, stripe, frame_.whiten(session_, stripe), rows.width(), geometry,
-                                            row_memory_)});
+    Feed(session_, rows, Feed::Use::one_pass).for_each_stripe([&](const Stripe& stripe) {
+      const Array<RowGeometry> geometry = session_.make<RowGeometry>(stripe.count);
+      Vectors<Operand> packed;
+      frame_.whiten(session_, stripe, [&](const WhitenedRows& whitened) {
+        packed = pack_unit_rows<Operand>(session_, stripe, whitened, geometry.values);
+      });
+      body(Prepared{stripe, geometry.values, packed});
     });
   }
 
   /// `row_bytes` is what the body needs for each row beside its products.
   template <class Body>
-  void for_each_row_tile(const Prepared& prepared, bool rows_adjacent, size_t row_bytes, const Body& body) {
-    const size_t draws = round_up(draws_.count, 8);
-    const size_t depth = draws_.depth;
-    // With a thread for each row, it takes many rows to fill the device.
-    const size_t bytes = session_.settings().tile_bytes * (rows_adjacent ? 4 : 1);
-    const size_t most = round_up(bytes / std::max(draws * sizeof(Real), row_bytes) + 1, 8);
+  void for_each_row_tile(const Prepared& prepared, size_t row_bytes, const Body& body) {
+    constexpr size_t kAligned = 8;  // as tensor cores want
+    const size_t draws = round_up(draws_.count, kAligned);
+    const size_t most = round_up(session_.settings().tile_bytes / std::max(draws * sizeof(Real), row_bytes) + 1, kAligned);
     for (size_t first = 0; first < prepared.rows.count; first += most) {
       const size_t count = std::min(most, prepared.rows.count - first);
-      const size_t padded = round_up(count, 8);
-      const Operand* rows = prepared.rows.values + first * depth;
-      auto* products = session_.tile.reserve<Real>(padded * draws);
-      if (rows_adjacent) {
-        session_.gemm<Operand>(padded, draws, depth, {rows, depth, true}, {draws_.values, depth}, products);
-      } else {
-        session_.gemm<Operand>(draws, padded, depth, {draws_.values, depth, true}, {rows, depth}, products);
-      }
-      body(first, RowTile<Real>{products, rows_adjacent ? 1 : draws, rows_adjacent ? padded : 1, count, draws_.count,
-                                sides_, prepared.geometry + first});
+      const Array<Real> products = dot_products<Real>(session_, draws_, {0, draws}, prepared.rows, {first, round_up(count, kAligned)});
+      body(first, RowTile<Real>{products, count, draws_.count, sides_, prepared.geometry + first});
     }
   }
 
   Session& session_;
-  Feed feed_;
+  ScoreChecker checker_;
   size_t sides_;
   size_t tail_;
   double radius_;
+  bool fused_ = false;
   DeviceFrame frame_;
-  Vectors<Operand> draws_{};
-  DeviceBytes draw_memory_, couples_, weights_;
-  DeviceBytes row_memory_, geometry_, totals_, scratch_, results_;
+  Vectors<Operand> draws_;
+  Array<CoupleWeights<Real>> couples_;
+  Array<double> weights_;
 };
 
 }  // namespace

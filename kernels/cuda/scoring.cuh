@@ -1,8 +1,7 @@
 // The kernels of the maps over rows. A row is packed at unit length, which keeps it within half precision's range.
 #pragma once
 
-#include "kernels/cuda/feed.hpp"
-#include "kernels/cuda/pair_sums.cuh"
+#include "kernels/cuda/fused.cuh"
 #include "kernels/quantile.hpp"
 #include "kernels/scalar.hpp"
 
@@ -19,9 +18,11 @@ struct alignas(2 * sizeof(Real)) CoupleWeights {
   Real plus, minus;
 };
 
-/// Each row's weighted sums of its change in probability, and of the square.
+/// Each row's weighted sums of its change in probability, and of the square. A row's result never depends on its
+/// neighbours: they decide only which form is taken, and both do the same arithmetic.
 template <class Real>
 struct ProbabilitySums {
+  static constexpr int kBlocksAtOnce = 3;
   struct Resident {
     ProbabilityTerms<Real> terms;
     Real scale;
@@ -32,57 +33,79 @@ struct ProbabilitySums {
   const CoupleWeights<Real>* weights;
   bool mirrored;
 
-  __device__ Resident resident(size_t row) const { return rows[row]; }
-  __device__ Streamed streamed(size_t draw) const { return weights[draw]; }
+  LOGIS_HOST_DEVICE Resident resident(size_t row) const { return rows[row]; }
+  LOGIS_HOST_DEVICE Streamed streamed(size_t draw) const { return weights[draw]; }
+  LOGIS_HOST_DEVICE bool shares_work(const Resident& row) const { return sizeof(Real) == 4 && mirrored && row.terms.gap == 0; }
+  __device__ float reach(const Resident& row) const { return shares_work(row) ? 0 : 1; }
+  __device__ float run_reach(size_t /*run*/) const { return 1; }
 
-  template <size_t kCount>
-  __device__ __forceinline__ void add(const Resident (&row)[kCount], const Real (&product)[kCount],
-                                      const Streamed& weight, size_t /*draw*/, Real (&first)[kCount],
-                                      Real (&second)[kCount]) const {
-    const auto shares_work = [&](size_t i) { return sizeof(Real) == 4 && mirrored && row[i].terms.gap == 0; };
-    const auto add_couple = [&](size_t i) {
-      const Real e = scalar::mirrored_exponential(row[i].scale * product[i]);
-      scalar::add_mirrored_changes(row[i].terms, e, weight.plus, weight.minus, first[i], second[i]);
-    };
-    const auto add_side = [&](size_t i, Real sign, Real own) {
-      scalar::add_probability_change(row[i].terms, sign * row[i].scale * product[i], own, first[i], second[i]);
-    };
-    bool all_share = true;
-#pragma unroll
-    for (size_t i = 0; i < kCount; ++i) all_share &= shares_work(i);
-
-    // The two usual cases have no branches, so their chains overlap. A row's result never depends on its neighbours.
-    if (all_share) {
-#pragma unroll
-      for (size_t i = 0; i < kCount; ++i) add_couple(i);
-    } else if (!mirrored) {
-#pragma unroll
-      for (size_t i = 0; i < kCount; ++i) add_side(i, 1, weight.plus);
+  template <bool kPlain>
+  LOGIS_HOST_DEVICE void add_one(const Resident& row, Real product, const Streamed& weight, Real& first, Real& second) const {
+    const Real t = row.scale * product;
+    if (kPlain || shares_work(row)) {
+      scalar::add_mirrored_changes(row.terms, scalar::mirrored_exponential(t), weight.plus, weight.minus, first, second);
     } else {
-#pragma unroll
-      for (size_t i = 0; i < kCount; ++i) {
-        if (shares_work(i)) {
-          add_couple(i);
-        } else {
-          add_side(i, 1, weight.plus);
-          add_side(i, -1, weight.minus);
-        }
-      }
+      scalar::add_probability_change(row.terms, t, weight.plus, first, second);
+      if (mirrored) scalar::add_probability_change(row.terms, -t, weight.minus, first, second);
     }
+  }
+
+  template <bool kPlain, size_t kCount>
+  __device__ __forceinline__ void add(const Resident (&row)[kCount], const Real (&product)[kCount], const Streamed& weight,
+                                      size_t /*draw*/, Real (&first)[kCount], Real (&second)[kCount]) const {
+    if (!kPlain && !mirrored) {  // apart, so that the rows' chains overlap
+#pragma unroll
+      for (size_t i = 0; i < kCount; ++i)
+        scalar::add_probability_change(row[i].terms, row[i].scale * product[i], weight.plus, first[i], second[i]);
+      return;
+    }
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) add_one<kPlain>(row[i], product[i], weight, first[i], second[i]);
+  }
+};
+
+/// The same sums as a reduction over a row's products from cuBLAS, a few draws to a term.
+template <class Real>
+struct ChangeTerm {
+  static constexpr size_t kDraws = Word<Real>::kCount;
+
+  struct Sum {
+    Real first = 0;
+    Real second = 0;
+
+    LOGIS_HOST_DEVICE void merge(const Sum& other) {
+      first += other.first;
+      second += other.second;
+    }
+  };
+
+  ProbabilitySums<Real> sums;
+  Cells<const Real> products;  ///< Draws x rows.
+
+  LOGIS_HOST_DEVICE Sum operator()(size_t word, size_t row) const {
+    const Word<Real> loaded = reinterpret_cast<const Word<Real>*>(&products(0, row))[word];
+    const auto resident = sums.resident(row);
+    Sum sum;
+    for (size_t k = 0; k < kDraws; ++k)
+      sums.template add_one<false>(resident, loaded.cell[k], sums.streamed(word * kDraws + k), sum.first, sum.second);
+    return sum;
   }
 };
 
 template <class Operand>
-Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, DeviceFrame::Whitened whitened,
-                                size_t width, RowGeometry* geometry, DeviceBytes& memory) {
+Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, const WhitenedRows& whitened,
+                                RowGeometry* geometry) {
+  const Array<double> memory = session.make<double>(stripe.count);
+  const Cells<double> inverse_lengths = memory;
   for_each(session.stream(), stripe.count, [=] __device__(size_t r) {
-    double squares = 0;
-    for (size_t j = 0; j < width; ++j) squares += whitened.rows[r * width + j] * whitened.rows[r * width + j];
+    const double squares = whitened.squared_length(r);
     const double logit = whitened.centre_products[r] + stripe.observations[r].offset;
     geometry[r] = std::isfinite(logit + squares) ? RowGeometry{logit, std::sqrt(squares)} : RowGeometry{NAN, NAN};
+    inverse_lengths(r) = geometry[r].length > 0 ? 1 / geometry[r].length : 0;
   });
-  return pack_vectors<Operand>(session, stripe.count, width, memory, [=] __device__(size_t r, size_t j) {
-    return geometry[r].length > 0 ? whitened.rows[r * width + j] / geometry[r].length : 0.0;
+  return pack_vectors<Operand>(session, stripe.count, stripe.x.rows, whitened.rows.columns, [=] __device__(size_t r, size_t j) {
+    const double cell = whitened.rows(r, j);
+    return inverse_lengths(r) > 0 ? cell * inverse_lengths(r) : 0.0;
   });
 }
 
@@ -96,22 +119,36 @@ void prepare_moments(cudaStream_t stream, const RowGeometry* geometry, size_t co
   });
 }
 
-inline void finish_moments(cudaStream_t stream, const RowGeometry* geometry, size_t count, double radius,
-                           const double* totals, Scores out) {
+/// `sums_of(r)` gives the row's two sums.
+template <class SumsOf>
+void finish_moments(cudaStream_t stream, const RowGeometry* geometry, size_t count, double radius, Scores out, SumsOf sums_of) {
   for_each(stream, count, [=] __device__(size_t r) {
     const RowGeometry row = geometry[r];
-    const MeanAndSd moments =
-        ScoredRow(row.logit, row.length * radius).from_changes(totals[r], totals[round_up(count, kVectorPadding) + r]);
+    const auto sums = sums_of(r);
+    const MeanAndSd moments = ScoredRow(row.logit, row.length * radius).from_changes(sums.first, sums.second);
     out.mean[r] = row.length >= 0 ? moments.mean : NAN;
     out.sd[r] = row.length >= 0 ? moments.sd : NAN;
   });
 }
 
+/// From the fused kernel's partial sums.
+struct SumsOfSlabs {
+  Cells<const float> partials;
+
+  __device__ steps::TwoSums operator()(size_t r) const {
+    steps::TwoSums sums;
+    for (size_t slab = 0; slab < partials.columns; ++slab) {
+      sums.first += partials(r, slab);
+      sums.second += partials(partials.rows / 2 + r, slab);
+    }
+    return sums;
+  }
+};
+
 /// The products of some unit rows with every stored draw.
 template <class Real>
 struct RowTile {
-  const Real* products;
-  size_t row_stride, draw_stride;
+  Cells<const Real> products;  ///< Draws, with some padding, x rows.
   size_t rows, stored, sides;
   const RowGeometry* geometry;
 
@@ -119,28 +156,24 @@ struct RowTile {
   __device__ double change(size_t row, size_t draw) const {
     const bool mirror = draw >= stored;
     const double length = mirror ? -geometry[row].length : geometry[row].length;
-    return length * products[row * row_stride + (mirror ? draw - stored : draw) * draw_stride];
+    return length * products(mirror ? draw - stored : draw, row);
   }
 };
 
 /// A warp for each row, which stays in L1 through the bisections. Every lane gets the same sums.
 template <class Real>
-__global__ void __launch_bounds__(kBlockThreads)
-    score_distribution(RowTile<Real> tile, const CoupleWeights<Real>* __restrict__ weights, Scores out) {
-  const size_t row = (size_t{blockIdx.x} * kBlockThreads + threadIdx.x) / 32;
-  const unsigned lane = threadIdx.x % 32;
-  if (row >= tile.rows) return;
+__device__ void score_distribution(const RowTile<Real>& tile, const CoupleWeights<Real>* __restrict__ weights,
+                                   const Scores& out, size_t row, unsigned lane) {
   const double logit = tile.geometry[row].logit;
   const auto length = static_cast<float>(tile.geometry[row].length);
   const auto expectation = [&](auto function) {
     float sum = 0;
-    for (size_t s = lane; s < tile.stored; s += 32) {
-      const float t = length * static_cast<float>(tile.products[row * tile.row_stride + s]);
+    for (size_t s = lane; s < tile.stored; s += kWarpThreads) {
+      const float t = length * static_cast<float>(tile.products(s, row));
       const CoupleWeights<Real> weight = weights[s];
       sum += static_cast<float>(weight.plus) * function(t) + static_cast<float>(weight.minus) * function(-t);
     }
-    for (int mask = 1; mask < 32; mask *= 2) sum += exchange(sum, mask);
-    return sum;
+    return warp_sum(sum);
   };
   const auto weight_under = [&](float sign, float limit) {
     return expectation([=](float t) { return sign * t < limit ? 1.F : 0.F; });
@@ -165,20 +198,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// Segment g holds the rows order[bounds[g]] to order[bounds[g + 1] - 1]. out is draws x segments.
 template <class Real>
-void sum_segments(cudaStream_t stream, const RowTile<Real>& tile, const Observation* observations,
-                  const std::uint32_t* order, const std::uint32_t* bounds, size_t segments, double* out) {
-  const size_t draws = tile.stored * tile.sides;
-  for_each(stream, segments * draws, [=] __device__(size_t i) {
-    double sum = 0;
-    for (size_t k = bounds[i / draws]; k < bounds[i / draws + 1]; ++k) {
-      const size_t row = order[k];
-      const auto logit = static_cast<Real>(tile.geometry[row].logit + tile.change(row, i % draws));
-      sum += observations[row].weight * scalar::sigmoid(logit);
-    }
-    out[i] = sum;
-  });
+void score_distributions(cudaStream_t stream, const RowTile<Real>& tile, const CoupleWeights<Real>* weights, Scores out) {
+  for_each_warp(stream, tile.rows, [=] __device__(size_t row, unsigned lane) { score_distribution(tile, weights, out, row, lane); });
 }
 
 }  // namespace logis::kernels::cuda

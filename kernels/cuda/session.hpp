@@ -1,14 +1,13 @@
-// One backend's streams, cuBLAS handle, pinned buffers and scratch memory.
+// One backend's use of a GPU: its memory, its copies both ways, and the checks that the host still has to make.
 #pragma once
 
 #include <cuda_fp16.h>
 
-#include <array>
-#include <functional>
-#include <type_traits>
+#include <optional>
+#include <random>
 
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/memory.hpp"
+#include "kernels/cuda/context.hpp"
 
 namespace logis::kernels::cuda {
 
@@ -22,99 +21,129 @@ struct GemmInput {
   const T* values;
   size_t stride;
   bool transposed = false;
+  size_t batch_stride = 0;
+
+  GemmInput<void> untyped() const { return {values, stride, transposed, batch_stride}; }
+};
+
+/// Host values that are filled in by the next `Session::wait`.
+template <class T>
+using Fetched = std::shared_ptr<std::vector<T>>;
+
+struct Range {
+  size_t first, count;
 };
 
 class Session {
  public:
   explicit Session(const Settings& settings);
-  ~Session();
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
 
   const Settings& settings() const { return settings_; }
   std::string name() const { return "cuda:" + std::to_string(settings_.device); }
-  cudaStream_t stream() const;
-  cudaStream_t copy_stream() const;
+  Context& context() const { return context_; }
+  cudaStream_t stream() const { return context_.stream(); }
 
-  /// Runs `work` with this device current, and returns once the device has finished it.
-  void run(const std::function<void()>& work) const;
+  /// Runs `work` on its turn, with this device current. Everything below must be called from such work.
+  template <class Work>
+  auto run(const Work& work) {
+    const std::scoped_lock turn(context_.mutex);
+    const DeviceGuard guard(settings_.device);
+    check(guard.status(), "starting");
+    try {
+      context_.start();
+      return work();
+    } catch (...) {
+      abandon();
+      throw;
+    }
+  }
 
-  /// What is queued on `waiting` from now on runs after what is on `earlier` so far.
-  void order(cudaStream_t earlier, cudaStream_t waiting) const;
+  template <class T>
+  Array<T> make(size_t rows, size_t columns = 1) const {
+    return {context_.pool.take(rows * columns * sizeof(T)), rows, columns};
+  }
 
-  /// Marks a passing buffer, 0 or 1, as read once the work so far is done; and makes the copy stream wait for that.
-  void mark_read(size_t buffer) const;
-  void await_read(size_t buffer) const;
+  template <class T>
+  Array<T> zeros(size_t rows, size_t columns = 1) const {
+    Array<T> cells = make<T>(rows, columns);
+    check(cudaMemsetAsync(cells.values, 0, cells.size() * sizeof(T), stream()), "clearing memory");
+    return cells;
+  }
 
-  /// c (rows x columns) = or += a * b, summed in float, or in double for double.
+  /// Each of `batches` products a * b (rows x columns) goes to c in turn. Sums are in float, or in double for double.
   template <class In, class Out>
-  void gemm(size_t rows, size_t columns, size_t depth, GemmInput<In> a, GemmInput<In> b, Out* c,
-            bool accumulate = false) const {
-    const RealOf<In> alpha = 1;
-    const RealOf<In> beta = accumulate ? 1 : 0;
-    const auto operation = [](bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
-    check(libraries().gemm(blas(), operation(a.transposed), operation(b.transposed), static_cast<int>(rows),
-                           static_cast<int>(columns), static_cast<int>(depth), &alpha, a.values, type_of<In>(),
-                           static_cast<int>(a.stride), b.values, type_of<In>(), static_cast<int>(b.stride), &beta, c,
-                           type_of<Out>(), static_cast<int>(rows),
-                           std::is_same_v<In, double> ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-          "multiplying matrices");
+  void gemm(size_t rows, size_t columns, size_t depth, GemmInput<In> a, GemmInput<In> b, Out* c, size_t batches = 1) const {
+    const GemmShape shape{rows, columns, depth, batches, type_of<In>(), type_of<Out>()};
+    multiply(shape, a.untyped(), b.untyped(), c);
   }
 
   /// The host array is free again on return.
   template <class T>
-  T* upload(std::span<const T> values, DeviceBytes& to) const {
-    T* on_device = to.reserve<T>(values.size());
-    upload_bytes(on_device, values.data(), values.size_bytes());
-    return on_device;
+  Array<T> upload(std::span<const T> values) {
+    return {upload_bytes(std::as_bytes(values)), values.size()};
   }
 
-  /// The host array is filled on return.
+  /// Uploads through pinned buffers on the copy stream, which must already wait for the last use of `to`. Chunk i ends
+  /// at `ends[i]`, a multiple of eight; `fill(i, out)` writes all its bytes, on any thread.
+  void stream_up(std::byte* to, std::span<const size_t> ends, const std::function<void(size_t, std::byte*)>& fill);
+
+  /// Queues a download of cells that have no gaps. `to` must last until the next wait.
   template <class T>
-  void download(const T* from, size_t count, T* to) {
-    download_bytes(to, from, count * sizeof(T));
+  void fetch(const T* from, Cells<std::remove_const_t<T>> to, std::shared_ptr<void> owner = nullptr) {
+    context_.fetch(reinterpret_cast<const std::byte*>(from), to.size() * sizeof(T),
+                   {reinterpret_cast<std::byte*>(to.values), to.rows * sizeof(T), to.stride * sizeof(T), std::move(owner)},
+                   settings_.threads);
   }
 
   template <class T>
-  T* zeros(size_t count, DeviceBytes& in) const {
-    T* values = in.reserve<T>(count);
-    check(cudaMemsetAsync(values, 0, count * sizeof(T), stream()), "clearing memory");
+  Fetched<std::remove_const_t<T>> fetch(const Cells<T>& from) {
+    const auto values = std::make_shared<std::vector<std::remove_const_t<T>>>(from.size());
+    fetch(from.values, {values->data(), from.size()}, values);
     return values;
   }
 
-  static constexpr size_t kPinnedBytes = size_t{16} << 20U;
+  /// Has the next wait call `check`, once what was fetched is here. The check throws if it disagrees.
+  void then(std::function<void()> check) { checks_.push_back(std::move(check)); }
 
-  /// Hands `fill` the next free pinned buffer. It must queue the buffer's copies on the copy stream.
-  void stage(const std::function<void(std::byte*)>& fill);
+  /// Waits for the device, delivers what was fetched, and makes the checks. `waiting`, if given, does the waiting.
+  void wait(const std::function<void()>& waiting = nullptr);
+
+  /// Up to `length` adjacent items out of `count`, for a check. Edges go wrong most, so the last come up often.
+  Range pick(size_t count, size_t length = 1);
+  std::uint64_t random_word() { return random_(); }
+
+  double check_seconds() const { return check_seconds_; }
 
   /// Takes `bytes` from the allowance for memory kept between passes, if that and the device have room for it
   /// and for `spare` more.
   bool claim_cache(size_t bytes, size_t spare = 0);
   void return_cache(size_t bytes) { cached_bytes_ -= bytes; }
 
-  /// Gives large scratch back, for a session that may now sit idle.
-  void trim();
-
-  DeviceBytes tile;      ///< Scratch for a GEMM's output.
-  DeviceBytes partials;  ///< Scratch for reductions.
-
  private:
-  struct Handles;
-  class Pool;
+  struct GemmShape {
+    size_t rows, columns, depth, batches;
+    cudaDataType input, output;
+  };
 
   template <class T>
   static constexpr cudaDataType type_of() {
     return sizeof(T) == 2 ? CUDA_R_16F : sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F;
   }
 
-  cublasHandle_t blas() const;
-  void upload_bytes(void* to, const void* from, size_t bytes) const;
-  void download_bytes(void* to, const void* from, size_t bytes);
+  void multiply(const GemmShape& shape, GemmInput<void> a, GemmInput<void> b, void* c) const;
+  std::shared_ptr<void> upload_bytes(std::span<const std::byte> bytes);
+  void add_device_checksum(const std::byte* start, size_t bytes);
+  void abandon();
 
   Settings settings_;
-  std::unique_ptr<Handles> handles_;
-  size_t next_pinned_ = 0;
+  Context& context_;
+  std::vector<std::function<void()>> checks_;
+  std::mt19937_64 random_;  // NOLINT(cert-msc32-c, cert-msc51-cpp): a run must repeat
+  double check_seconds_ = 0;
+  Array<std::uint64_t> device_checksums_;  ///< Of the uploads since the last wait.
+  std::uint64_t host_checksum_ = 0;
   size_t cached_bytes_ = 0;
+  std::optional<size_t> device_room_;
 };
 
 }  // namespace logis::kernels::cuda

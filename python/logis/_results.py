@@ -54,3 +54,8 @@ class Device(NamedTuple):
 def devices() -> list[Device]:
     """List the devices, and why any cannot be used."""
     return [Device(*device) for device in _core.devices()]
+
+
+def release_gpu_memory() -> None:
+    """Free the GPU memory and the pinned host memory that are kept to speed up later calls."""
+    _core.release_gpu_memory()

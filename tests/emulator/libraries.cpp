@@ -1,11 +1,10 @@
-// Replaces kernels/cuda/libraries.cpp and reduce.cu: the driver's contexts, cuBLAS and Thrust.
+// Replaces kernels/cuda/libraries.cpp: the driver's contexts, and cuBLAS.
 #include "kernels/cuda/libraries.hpp"
 
 #include <array>
-#include <numeric>
+#include <cuda_fp16.h>
 
 #include "kernels/cpu/multiply.hpp"
-#include "kernels/cuda/reduce.hpp"
 #include "tests/emulator/emulator.hpp"
 
 struct cublasContext {  // NOLINT(readability-identifier-naming): cuBLAS's own name
@@ -19,13 +18,14 @@ namespace {
 
 std::array<CUctx_st, 2> contexts;
 
+size_t cell_bytes(cudaDataType type) { return type == CUDA_R_16F ? 2 : type == CUDA_R_32F ? 4 : 8; }
+
 struct Operand {
   const void* values;
   cudaDataType type;
   size_t rows, columns, stride;  // as stored
 
   size_t extent() const { return (columns - 1) * stride + rows; }
-  size_t cell_bytes() const { return type == CUDA_R_16F ? 2 : type == CUDA_R_32F ? 4 : 8; }
 
   template <class Real>
   const Real* widened(std::vector<Real>& copy) const {
@@ -66,7 +66,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublas
     const Operand operand{values, type, static_cast<size_t>(transposed ? columns : rows),
                           static_cast<size_t>(transposed ? rows : columns), static_cast<size_t>(stride)};
     if (rows < 1 || columns < 1 || operand.stride < operand.rows) emulator::fail("a GEMM's sizes are invalid");
-    emulator::require_allocated(values, operand.extent() * operand.cell_bytes());
+    emulator::require_allocated(values, operand.extent() * cell_bytes(type));
     return operand;
   };
   const Operand a = stored(a_values, a_type, m, k, a_stride, a_operation == CUBLAS_OP_T);
@@ -78,11 +78,27 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublas
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
   const bool accumulate = (in_double ? *static_cast<const double*>(beta) : *static_cast<const float*>(beta)) != 0;
-  emulator::enqueue(handle->stream, [=] {
+  emulator::enqueue_work(handle->stream, "gemm", [=] {
     (in_double ? multiply<double> : multiply<float>)(a, a_operation == CUBLAS_OP_T, b, b_operation == CUBLAS_OP_T, c,
                                                      accumulate);
   });
   return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t batched_gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m, int n,
+                            int k, const void* alpha, const void* a, cudaDataType a_type, int a_stride, long long a_step,
+                            const void* b, cudaDataType b_type, int b_stride, long long b_step, const void* beta, void* c,
+                            cudaDataType c_type, int c_stride, long long c_step, int batches, cublasComputeType_t compute,
+                            cublasGemmAlgo_t algorithm) {
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  for (int batch = 0; batch < batches && status == CUBLAS_STATUS_SUCCESS; ++batch) {
+    const auto own = [&](const void* values, cudaDataType type, long long step) {
+      return static_cast<char*>(const_cast<void*>(values)) + batch * step * static_cast<long long>(cell_bytes(type));
+    };
+    status = gemm(handle, a_operation, b_operation, m, n, k, alpha, own(a, a_type, a_step), a_type, a_stride,
+                  own(b, b_type, b_step), b_type, b_stride, beta, own(c, c_type, c_step), c_type, c_stride, compute, algorithm);
+  }
+  return status;
 }
 
 }  // namespace
@@ -101,16 +117,11 @@ const Libraries& libraries() {
         return owner >= 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
       },
       [](cublasHandle_t* handle) { return *handle = new cublasContext, CUBLAS_STATUS_SUCCESS; },
+      [](cublasHandle_t handle) { return delete handle, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t handle, cudaStream_t stream) { return handle->stream = stream, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; },
-      gemm};
+      gemm, batched_gemm, [](libraryPropertyType, int* number) { return *number = 0, CUBLAS_STATUS_SUCCESS; }};
   return kEmulated;
-}
-
-double sum(Session& session, const double* values, size_t count) {
-  emulator::require_allocated(values, count * sizeof(double));
-  cudaStreamSynchronize(session.stream());
-  return std::accumulate(values, values + count, 0.0);
 }
 
 }  // namespace logis::kernels::cuda

@@ -1,4 +1,5 @@
 // What only an emulated GPU can show at will: little memory, an old architecture, a second device.
+#include "host/machine.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/support.hpp"
 
@@ -11,6 +12,7 @@ class EmulatedCuda : public testing::Test {
  protected:
   void TearDown() override {
     emulator::set_memory_bytes(emulator::kDefaultMemoryBytes);
+    release_gpu_memory();
     EXPECT_EQ(emulator::allocated_bytes(), 0);
   }
 
@@ -30,15 +32,17 @@ TEST_F(EmulatedCuda, AGpuWithoutTheInstructionTakesCublasAndTheCallersDeviceIsRe
 
 TEST_F(EmulatedCuda, LittleMemoryGivesTheSameAnswerAndNoneGivesAnErrorToRecoverFrom) {
   const Model roomy = fit(data_.view(), options_);
+  release_gpu_memory();
   emulator::set_memory_bytes(size_t{8} << 20U);
-  EXPECT_EQ(fit(data_.view(), options_).to_bytes(), roomy.to_bytes());
+  EXPECT_TRUE(fit(data_.view(), options_).to_bytes() == roomy.to_bytes());
   for (const size_t bytes : {100, 200'000, 500'000}) {
+    release_gpu_memory();
+    EXPECT_EQ(emulator::allocated_bytes(), 0);
     emulator::set_memory_bytes(bytes);
     EXPECT_THAT(error_of([&] { fit(data_.view(), options_); }, ErrorKind::out_of_memory), HasSubstr("out of memory"));
-    EXPECT_EQ(emulator::allocated_bytes(), 0);
   }
   emulator::set_memory_bytes(emulator::kDefaultMemoryBytes);
-  EXPECT_EQ(fit(data_.view(), options_).to_bytes(), roomy.to_bytes());
+  EXPECT_TRUE(fit(data_.view(), options_).to_bytes() == roomy.to_bytes());
 }
 
 TEST_F(EmulatedCuda, AutoKeepsASmallJobOnTheCpuAndSendsALargeOneToTheGpu) {
@@ -49,10 +53,38 @@ TEST_F(EmulatedCuda, AutoKeepsASmallJobOnTheCpuAndSendsALargeOneToTheGpu) {
   predictor.predict(data_.view());
   EXPECT_EQ(predictor.device(), "cuda:0");
 
+  release_gpu_memory();
   emulator::set_memory_bytes(1000);
   const Predictor crowded(model, options_.compute, 1'000'000'000);
   crowded.predict(data_.view());
   EXPECT_EQ(crowded.device(), "cpu");
+}
+
+TEST_F(EmulatedCuda, AutoKeepsWorkInDoubleOffACardThatIsSlowAtIt) {
+  const host::Work work{.pairs = 1e12, .width = 50};
+  host::make_backend({}, 0);
+  emulator::set_first_device_usable(false);
+  EXPECT_EQ(host::choose_device({.threads = 16}, work), 1);
+  EXPECT_EQ(host::choose_device({.precision = Precision::float64, .threads = 16}, work), host::kCpu);
+  emulator::set_first_device_usable(true);
+  EXPECT_EQ(host::choose_device({.precision = Precision::float64, .threads = 16}, work), 0);
+}
+
+TEST_F(EmulatedCuda, AWarmJobAllocatesNothingAndPredictorsPinNothing) {
+  const Model model = fit(data_.view(), options_);
+  const Predictor first(model, options_.compute);
+  first.predict(data_.view());
+  fit(data_.view(), options_);
+  const emulator::Counts before = emulator::counts();
+  fit(data_.view(), options_);
+  first.predict(data_.view());
+  EXPECT_EQ(emulator::counts().allocations, before.allocations);
+  const Predictor second(model, options_.compute);
+  second.predict(data_.view());
+  EXPECT_EQ(emulator::counts().pinned_bytes, before.pinned_bytes);
+  release_gpu_memory();
+  EXPECT_EQ(emulator::counts().pinned_bytes, 0);
+  EXPECT_EQ(first.predict(data_.view()).p, second.predict(data_.view()).p);
 }
 
 }  // namespace

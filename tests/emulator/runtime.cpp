@@ -46,6 +46,8 @@ struct State {
   std::map<char*, Allocation, std::greater<>> allocations;
   size_t allocated = 0;
   size_t capacity = kDefaultMemoryBytes;
+  bool is_first_device_usable = true;
+  Counts counts;
 };
 
 State& state() {
@@ -74,8 +76,23 @@ cudaError_t allocate(void** pointer, size_t bytes, int owner) {
   *pointer = ::operator new(bytes, std::align_val_t(256));
   if (owner >= 0) std::memset(*pointer, 0xff, bytes);
   state().allocated += owner >= 0 ? bytes : 0;
+  state().counts.pinned_bytes += owner < 0 ? bytes : 0;
+  state().counts.allocations += owner >= 0 ? 1 : 0;
   state().allocations[static_cast<char*>(*pointer)] = {bytes, owner};
   return cudaSuccess;
+}
+
+void enqueue(cudaStream_t stream, std::function<void()> work) {
+  const auto held = lock();
+  stream_of(stream).queue.push_back(std::move(work));
+}
+
+std::vector<std::span<std::uint32_t>> device_memory() {
+  std::vector<std::span<std::uint32_t>> blocks;
+  for (const auto& [start, allocation] : state().allocations) {
+    if (allocation.device >= 0) blocks.emplace_back(reinterpret_cast<std::uint32_t*>(start), allocation.bytes / 4);
+  }
+  return blocks;
 }
 
 }  // namespace
@@ -85,9 +102,10 @@ void fail(const char* what) {
   std::abort();
 }
 
-void enqueue(cudaStream_t stream, std::function<void()> work) {
+void enqueue_work(cudaStream_t stream, const char* name, std::function<void()> work) {
   const auto held = lock();
-  stream_of(stream).queue.push_back(std::move(work));
+  if (!is_faulty(name)) return enqueue(stream, std::move(work));
+  enqueue(stream, [work = std::move(work)] { run_spoilt(device_memory(), work); });
 }
 
 void require_allocated(const void* start, size_t bytes) {
@@ -103,12 +121,17 @@ int owner_of(const void* pointer) {
 }
 
 int current_device() { return device; }
+const Counts& counts() { return state().counts; }
 size_t allocated_bytes() { return state().allocated; }
+void set_first_device_usable(bool usable) { state().is_first_device_usable = usable; }
 void set_memory_bytes(size_t bytes) { state().capacity = bytes; }
 
 }  // namespace logis::emulator
 
 using namespace logis::emulator;
+
+/// For the benchmark that counts.
+extern "C" [[gnu::visibility("default")]] const Counts* logis_emulator_counts() { return &counts(); }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t error) {
@@ -124,14 +147,21 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   std::string("Emulated GPU").copy(properties->name, 255);
   properties->major = index == 0 ? 9 : 7;
   properties->minor = index == 0 ? 0 : 5;
-  properties->totalGlobalMem = state().capacity;
+  properties->multiProcessorCount = index == 0 ? 132 : 40;
+  properties->totalGlobalMem = kDefaultMemoryBytes;
   return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int index) {
+  constexpr int kKilohertz = 1'600'000;
+  return *value = attribute == cudaDevAttrClockRate ? kKilohertz : index == 0 ? 2 : 32, cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const auto held = lock();
   *total = state().capacity;
   *free = state().capacity - std::min(state().capacity, state().allocated);
+  if (device == 0 && !state().is_first_device_usable) *free = 0;
   return cudaSuccess;
 }
 
@@ -141,11 +171,14 @@ cudaError_t cudaMallocHost(void** pointer, size_t bytes) { return allocate(point
 cudaError_t cudaFree(void* pointer) {
   const auto held = lock();
   for (CUstream_st& stream : state().streams) stream.finish(stream.queued());
-  state().allocated -= state().allocations.at(static_cast<char*>(pointer)).bytes;
+  const Allocation allocation = state().allocations.at(static_cast<char*>(pointer));
+  (allocation.device >= 0 ? state().allocated : state().counts.pinned_bytes) -= allocation.bytes;
   state().allocations.erase(static_cast<char*>(pointer));
   ::operator delete(pointer, std::align_val_t(256));
   return cudaSuccess;
 }
+
+cudaError_t cudaFreeHost(void* pointer) { return pointer == nullptr ? cudaSuccess : cudaFree(pointer); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   const auto held = lock();
@@ -154,7 +187,9 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto held = lock();
-  return stream_of(stream).finish(stream_of(stream).queued()), cudaSuccess;
+  ++state().counts.stream_waits;
+  stream_of(stream).finish(stream_of(stream).queued());
+  return is_faulty("error") ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
@@ -171,6 +206,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const auto held = lock();
+  ++state().counts.event_waits;
   return stream_of(event->stream).finish(event->count), cudaSuccess;
 }
 
@@ -190,12 +226,13 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   const bool upload = kind == cudaMemcpyHostToDevice;
   require_allocated(upload ? to : from, bytes);
   const bool pageable = find(upload ? from : to, bytes) == nullptr;
+  (upload ? state().counts.bytes_up : state().counts.bytes_down) += bytes;
   if (upload && pageable) {
-    enqueue(stream, [to, copy = std::string(static_cast<const char*>(from), bytes)] {
+    enqueue_work(stream, "upload", [to, copy = std::string(static_cast<const char*>(from), bytes)] {
       std::memcpy(to, copy.data(), copy.size());
     });
   } else {
-    enqueue(stream, [=] { std::memcpy(to, from, bytes); });
+    enqueue_work(stream, upload ? "upload" : "download", [=] { std::memcpy(to, from, bytes); });
   }
   return !upload && pageable ? cudaStreamSynchronize(stream) : cudaSuccess;
 }

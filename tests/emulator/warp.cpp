@@ -19,7 +19,7 @@ constexpr unsigned kLanes = 32;
 struct Board {
   float a[16][16];
   float b[8][16];  // transposed
-  float value[kLanes];
+  std::uint64_t value[kLanes];
 };
 
 struct Warp {
@@ -104,7 +104,7 @@ void multiply_add(float (&c)[4], uint4 a, uint2 b) {
   }
 }
 
-float exchange(float value, int lane_mask) {
+std::uint64_t exchange(std::uint64_t value, int lane_mask) {
   Board& board = warp.board();
   board.value[warp.lane()] = value;
   warp.wait_for_all();

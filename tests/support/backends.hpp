@@ -12,6 +12,8 @@ class OnBackend : public testing::TestWithParam<std::string> {
   void SetUp() override;
   void TearDown() override;
 
+  kernels::DrawEngine& engine() const { return backend->draws(); }
+
   std::unique_ptr<kernels::Backend> backend;
 };
 

@@ -1,0 +1,70 @@
+// Each draw's sum of weight x probability over the rows of a group. A tile's rows are sorted by group and cut into short
+// segments; the segments are summed, and then those of each group.
+#pragma once
+
+#include <numeric>
+
+#include "kernels/cuda/scoring.cuh"
+
+namespace logis::kernels::cuda {
+
+/// Segment g holds the rows order[bounds[g]] to order[bounds[g + 1] - 1]. Run k is the segments from runs[k] to
+/// runs[k + 1] - 1, which all belong to the group slots[k].
+struct Segments {
+  static constexpr size_t kLongest = 64;
+
+  std::vector<std::uint32_t> order, bounds{0}, runs{0}, slots;
+
+  /// Rows of a negative slot are left out.
+  explicit Segments(std::span<const std::int32_t> slot) : order(slot.size()) {
+    std::iota(order.begin(), order.end(), 0U);
+    std::erase_if(order, [&](std::uint32_t r) { return slot[r] < 0; });
+    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return slot[a] < slot[b]; });
+    for (std::uint32_t k = 1; k <= order.size(); ++k) {
+      const bool ends_run = k == order.size() || slot[order[k]] != slot[order[k - 1]];
+      if (ends_run || k - bounds.back() == kLongest) bounds.push_back(k);
+      if (!ends_run) continue;
+      runs.push_back(static_cast<std::uint32_t>(count()));
+      slots.push_back(static_cast<std::uint32_t>(slot[order[k - 1]]));
+    }
+  }
+
+  size_t count() const { return bounds.size() - 1; }
+  std::span<const std::uint32_t> rows_of(size_t segment) const {
+    return std::span(order).subspan(bounds[segment], bounds[segment + 1] - bounds[segment]);
+  }
+};
+
+/// Adds to `totals`, draws x slots. The sums of segment `apart`, if there is one, go to the last column instead.
+template <class Real>
+void add_segments(Session& session, const RowTile<Real>& tile, const Observation* observations, const Segments& segments,
+                  size_t apart, Cells<double> totals) {
+  std::vector<std::uint32_t> lists = segments.order;
+  for (const auto* list : {&segments.bounds, &segments.runs, &segments.slots}) lists.insert(lists.end(), list->begin(), list->end());
+  const Array<std::uint32_t> on_device = session.upload<std::uint32_t>(lists);
+  const std::uint32_t* order = on_device.values;
+  const std::uint32_t* bounds = order + segments.order.size();
+  const std::uint32_t* runs = bounds + segments.bounds.size();
+  const std::uint32_t* slots = runs + segments.runs.size();
+
+  const Array<double> memory = session.make<double>(totals.rows, segments.count());
+  const Cells<double> sums = memory;
+  for_each(session.stream(), sums.rows, sums.columns, [=] __device__(size_t draw, size_t segment) {
+    double sum = 0;
+    for (size_t k = bounds[segment]; k < bounds[segment + 1]; ++k) {
+      const size_t row = order[k];
+      sum += observations[row].weight * scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
+    }
+    sums(draw, segment) = sum;
+  });
+  for_each(session.stream(), sums.rows, segments.slots.size(), [=] __device__(size_t draw, size_t run) {
+    double sum = 0;
+    for (size_t segment = runs[run]; segment < runs[run + 1]; ++segment) {
+      sum += segment == apart ? 0 : sums(draw, segment);
+      if (segment == apart) totals(draw, totals.columns - 1) = sums(draw, segment);
+    }
+    totals(draw, slots[run]) += sum;
+  });
+}
+
+}  // namespace logis::kernels::cuda
