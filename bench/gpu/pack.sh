@@ -16,7 +16,7 @@ cmake -S python -B build/python-3.12 -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE
   -DPython_EXECUTABLE="$python" -Dnanobind_ROOT="$(.deps/bin/python -m nanobind --cmake_dir)" >/dev/null
 cmake --build build/python-3.12 >/dev/null
 [[ -d build/python-3.12/wheels ]] ||
-  "$python" -m pip install --quiet --disable-pip-version-check --no-compile --target build/python-3.12/wheels narwhals pytest
+  "$python" -m pip install --quiet --disable-pip-version-check --no-compile --target build/python-3.12/wheels narwhals
 cp -r build/python-3.12/wheels "$pack/python"
 cp -rL build/python-3.12/logis "$pack/python"
 
@@ -35,11 +35,11 @@ git ls-files -co --exclude-standard 'bench/*.py' 'tests/python/*.py' pyproject.t
 cp bench/gpu/run.sh "$pack"
 git describe --always --dirty >"$pack/commit"
 if [[ -f $shared/acceptance/cases.json ]]; then
-  mkdir -p "$pack"/shared/{acceptance,data,yardstick}
+  mkdir -p "$pack"/shared/{acceptance,yardstick}
   cp "$shared"/acceptance/{check.py,cases.json} "$pack/shared/acceptance"
   cp "$shared"/yardstick/{peers,workloads}.py "$pack/shared/yardstick"
   "$python" -c 'import json, sys; print(*{case["file"] for case in json.load(sys.stdin)}, sep="\n")' \
-    <"$shared/acceptance/cases.json" | xargs -I FILE cp "$shared/data/FILE" "$pack/shared/data"
+    <"$shared/acceptance/cases.json" | sed 's|^|data/|' | tar -czhf "$pack/shared/data.tar.gz" -C "$shared" -T -
 fi
 
 mib=$(du -sm --apparent-size "$pack" | cut -f1)

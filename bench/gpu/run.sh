@@ -14,6 +14,8 @@ export LD_LIBRARY_PATH=$here/lib:$here/lib/logis:$arrow${LD_LIBRARY_PATH:+:$LD_L
 export PATH=$PATH:/usr/local/cuda/bin PYTHONPATH=$here/python PYTHONDONTWRITEBYTECODE=1
 export LOGIS_REQUIRE_GPU=1 LOGIS_BUILD=$here/bin
 
+[[ -d shared/data || ! -f shared/data.tar.gz ]] || tar -xzf shared/data.tar.gz -C shared
+
 failures=0
 say() { echo "$*" | tee -a "$report"; }
 
@@ -45,7 +47,7 @@ for part in "$@"; do
     tests)
       step bin/logis devices --check
       step env LOGIS_SEEDS="${LOGIS_SEEDS:-1000}" bin/logis_tests --gtest_brief=1 --gtest_filter='*cuda*:*Cuda*'
-      lacks "scikit-learn or pandas" "$python" -c 'import pandas, sklearn' ||
+      lacks "pytest, scikit-learn or pandas" "$python" -c 'import pandas, pytest, sklearn' ||
         step "$python" -m pytest -q tests/python/test_estimator.py -k gpu_input_gives
       ;;
     acceptance)

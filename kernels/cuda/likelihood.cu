@@ -117,7 +117,9 @@ class CudaLikelihood final : public Likelihood {
     const Array<double> totals = session_.zeros<double>(near_draws.count, 2);
     add_tile_remainders<double>(session_, dot_products<double>(session_, packed, near_draws, rows.vectors, block),
                                 block.first, sums, totals);
-    session_.then([frame = frame_, found = probe(session_, {totals.slice(draw - near_draws.first, 1), draws.slice(draw, 1)}),
+    const Array<double> sides = session_.make<double>(totals.rows, 2);
+    to_sides(session_.stream(), totals, sides);
+    session_.then([frame = frame_, found = probe(session_, {sides.slice(draw - near_draws.first, 1), draws.slice(draw, 1)}),
                    own = fetch_rows(session_, rows_.slice(sampled.first, sampled.count))] {
       check_remainders(own(), *frame, std::span(*found).subspan(2), (*found)[0], (*found)[1]);
     });

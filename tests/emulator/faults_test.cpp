@@ -44,7 +44,8 @@ const auto kNameOf = [](const auto& test) { return std::string(test.param.first)
 class CudaFaultInFit : public CudaFault {};
 
 TEST_P(CudaFaultInFit, AutoEndsOnTheCpuAndADemandedGpuFails) {
-  const Dataset data = Dataset::make(700, 3);
+  // A small error in the remainders matters only where they are large: with few rows.
+  const Dataset data = Dataset::make(std::string_view(GetParam().second) == "a log weight" ? 40 : 700, 3);
   const auto job = [&](const Compute& compute) {
     const bool by_smc = std::string_view(GetParam().second).starts_with("a gradient") ||
                         std::string_view(GetParam().second).find("particles") != std::string_view::npos;
@@ -83,6 +84,7 @@ TEST_P(CudaFaultInPrediction, AutoEndsOnTheCpuAndADemandedGpuFails) {
   const Dataset data = Dataset::make(300, 3);
   const Model model = fit(data.view(), {.draws = 512, .compute = {"cpu"}});
   Table table = data.table();
+  for (size_t j = 0; j < data.columns; ++j) table.columns[j].name = names_of(model)[j + 1];
   const auto job = [&](const Compute& compute) {
     const Predictor predictor(model, compute);
     Totals totals{"y"};

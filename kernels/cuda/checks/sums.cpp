@@ -124,21 +124,21 @@ void check_log_likelihood(const FetchedRows& rows, std::span<const double> point
   require_near("a sum of log-likelihoods over rows", value, own.value, kDoubleRounding * own.size);
 }
 
-void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double odd, double even) {
+void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double ahead, double behind) {
   const SizedVector centre(frame.centre);
   const SizedVector deviation(frame, draw);
-  double ahead = 0;
-  double behind = 0;
+  double own_ahead = 0;
+  double own_behind = 0;
   double size = 0;
   for (size_t r = 0; r < rows.observations.size(); ++r) {
     const Dot logit = centre.logit(rows, r);
     const Dot t = deviation.dot(rows, r);
     const RowTerms<double> terms = row_terms<double>(logit.value, rows.observations[r].total_trials());
-    scalar::add_safe_remainders(terms.safe, terms.sign * t.value, ahead, behind);
+    scalar::add_safe_remainders(terms.safe, terms.sign * t.value, own_ahead, own_behind);
     size += terms.safe.trials * (1 + logit.size + t.size) * (1 + std::fabs(t.value)) * (1 + std::fabs(t.value));
   }
-  require_near("a log weight's sum over rows", even + odd, ahead, kDoubleRounding * size);
-  require_near("a log weight's sum over rows", even - odd, behind, kDoubleRounding * size);
+  require_near("a log weight's sum over rows", ahead, own_ahead, kDoubleRounding * size);
+  require_near("a log weight's sum over rows", behind, own_behind, kDoubleRounding * size);
 }
 
 void check_gradient_change(const FetchedRows& rows, const Frame& frame, std::span<const double> draw,
