@@ -29,6 +29,16 @@ Scores from_row(Scores scores, size_t row) {
   return scores;
 }
 
+/// Enough rows to fill more than a segment, from `start` on and around again. Some slot must not be negative.
+std::vector<size_t> rows_of_one_slot(std::span<const std::int32_t> slots, size_t start) {
+  std::vector<size_t> rows;
+  for (size_t k = 0; k < slots.size() && rows.size() <= Segments::kLongest; ++k) {
+    const size_t r = (start + k) % slots.size();
+    if (rows.empty() ? slots[r] >= 0 : slots[r] == slots[rows.front()]) rows.push_back(r);
+  }
+  return rows;
+}
+
 template <class Operand>
 class CudaScorer final : public Scorer {
   using Real = RealOf<Operand>;
@@ -85,15 +95,15 @@ class CudaScorer final : public Scorer {
       if (groups[r] >= 0) slots[r] = static_cast<std::int32_t>(std::ranges::lower_bound(present, groups[r]) - present.begin());
     }
 
-    size_t sampled_row = 0;
+    std::vector<size_t> sampled;
     const Fetched<double> sums = session_.run([&] {
-      sampled_row = session_.pick(rows.count).first;
-      while (slots[sampled_row] < 0) sampled_row = (sampled_row + 1) % rows.count;
-      return sum_groups(rows, slots, present.size(), sampled_row);
+      sampled = rows_of_one_slot(slots, session_.pick(rows.count).first);
+      for (const size_t r : sampled) slots[r] = static_cast<std::int32_t>(present.size());
+      return sum_groups(rows, slots, present.size(), sampled);
     });
     const size_t draws = weights_.rows;
     for (size_t slot = 0; slot <= present.size(); ++slot) {
-      double* total = totals[slot < present.size() ? present[slot] : groups[sampled_row]];
+      double* total = totals[slot < present.size() ? present[slot] : groups[sampled.front()]];
       for (size_t s = 0; s < draws; ++s) total[s] += (*sums)[slot * draws + s];
     }
   }
@@ -172,21 +182,18 @@ class CudaScorer final : public Scorer {
     });
   }
 
-  /// Draws x slots, and a last column for the segment of `sampled_row`.
-  Fetched<double> sum_groups(const Rows& rows, std::span<const std::int32_t> slots, size_t slot_count, size_t sampled_row) {
+  /// Draws x slots, and then the slot of the rows to be checked.
+  Fetched<double> sum_groups(const Rows& rows, std::span<const std::int32_t> slots, size_t slot_count,
+                             std::span<const size_t> checked) {
     const Array<double> totals = session_.zeros<double>(weights_.rows, slot_count + 1);
-    std::vector<std::function<FetchedRows()>> sampled;
     for_each_prepared(rows, [&](const Prepared& prepared) {
       for_each_row_tile(prepared, totals.rows * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
-        const size_t start = prepared.stripe.first + first;
-        const Segments segments(slots.subspan(start, tile.rows));
-        size_t apart = 0;
-        while (apart < segments.count() && std::ranges::count(segments.rows_of(apart), sampled_row - start) == 0) ++apart;
-        add_segments(session_, tile, prepared.stripe.observations + first, segments, apart, totals);
-        if (apart == segments.count()) return;
-        for (const size_t r : segments.rows_of(apart)) sampled.push_back(fetch_rows(session_, rows.slice(start + r, 1)));
+        add_to_totals(session_, tile, prepared.stripe.observations + first,
+                      Segments(slots.subspan(prepared.stripe.first + first, tile.rows)), totals);
       });
     });
+    std::vector<std::function<FetchedRows()>> sampled;
+    for (const size_t r : checked) sampled.push_back(fetch_rows(session_, rows.slice(r, 1)));
     const Fetched<double> sums = session_.fetch(totals);
     session_.then([&] {
       std::vector<FetchedRows> members;

@@ -30,15 +30,34 @@ struct Segments {
   }
 
   size_t count() const { return bounds.size() - 1; }
-  std::span<const std::uint32_t> rows_of(size_t segment) const {
-    return std::span(order).subspan(bounds[segment], bounds[segment + 1] - bounds[segment]);
-  }
 };
 
-/// Adds to `totals`, draws x slots. The sums of segment `apart`, if there is one, go to the last column instead.
 template <class Real>
-void add_segments(Session& session, const RowTile<Real>& tile, const Observation* observations, const Segments& segments,
-                  size_t apart, Cells<double> totals) {
+void sum_segments(cudaStream_t stream, const RowTile<Real>& tile, const Observation* observations, const std::uint32_t* order,
+                  const std::uint32_t* bounds, Cells<double> sums) {
+  for_each(stream, sums.rows, sums.columns, [=] __device__(size_t draw, size_t segment) {
+    double sum = 0;
+    for (size_t k = bounds[segment]; k < bounds[segment + 1]; ++k) {
+      const size_t row = order[k];
+      sum += observations[row].weight * scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
+    }
+    sums(draw, segment) = sum;
+  });
+}
+
+inline void merge_segments(cudaStream_t stream, Cells<const double> sums, const std::uint32_t* runs,
+                           Cells<const std::uint32_t> slots, Cells<double> totals) {
+  for_each(stream, sums.rows, slots.rows, [=] __device__(size_t draw, size_t run) {
+    double sum = 0;
+    for (size_t segment = runs[run]; segment < runs[run + 1]; ++segment) sum += sums(draw, segment);
+    totals(draw, slots(run)) += sum;
+  });
+}
+
+/// Adds to `totals`, draws x slots.
+template <class Real>
+void add_to_totals(Session& session, const RowTile<Real>& tile, const Observation* observations, const Segments& segments,
+                   Cells<double> totals) {
   std::vector<std::uint32_t> lists = segments.order;
   for (const auto* list : {&segments.bounds, &segments.runs, &segments.slots}) lists.insert(lists.end(), list->begin(), list->end());
   const Array<std::uint32_t> on_device = session.upload<std::uint32_t>(lists);
@@ -47,24 +66,9 @@ void add_segments(Session& session, const RowTile<Real>& tile, const Observation
   const std::uint32_t* runs = bounds + segments.bounds.size();
   const std::uint32_t* slots = runs + segments.runs.size();
 
-  const Array<double> memory = session.make<double>(totals.rows, segments.count());
-  const Cells<double> sums = memory;
-  for_each(session.stream(), sums.rows, sums.columns, [=] __device__(size_t draw, size_t segment) {
-    double sum = 0;
-    for (size_t k = bounds[segment]; k < bounds[segment + 1]; ++k) {
-      const size_t row = order[k];
-      sum += observations[row].weight * scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
-    }
-    sums(draw, segment) = sum;
-  });
-  for_each(session.stream(), sums.rows, segments.slots.size(), [=] __device__(size_t draw, size_t run) {
-    double sum = 0;
-    for (size_t segment = runs[run]; segment < runs[run + 1]; ++segment) {
-      sum += segment == apart ? 0 : sums(draw, segment);
-      if (segment == apart) totals(draw, totals.columns - 1) = sums(draw, segment);
-    }
-    totals(draw, slots[run]) += sum;
-  });
+  const Array<double> sums = session.make<double>(totals.rows, segments.count());
+  sum_segments(session.stream(), tile, observations, order, bounds, sums);
+  merge_segments(session.stream(), sums, runs, {slots, segments.slots.size()}, totals);
 }
 
 }  // namespace logis::kernels::cuda

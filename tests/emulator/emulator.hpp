@@ -47,6 +47,9 @@ int owner_of(const void* pointer);
 void set_fault(const std::string& name, size_t after = 0);
 bool is_faulty(std::string_view name);
 
+/// Understates the CPU's speed, so that "auto" sends even a small job to the GPU. LOGIS_EMULATED_FAULT turns it on.
+void set_cpu_seems_slow(bool slow);
+
 /// Runs `work`, and spoils what it changed in this memory.
 void run_spoilt(const std::vector<std::span<std::uint32_t>>& memory, const std::function<void()>& work);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/cpu/simd.hpp"
 #include "tests/emulator/emulator.hpp"
 
 namespace logis::emulator {
@@ -15,25 +16,32 @@ struct Fault {
   size_t after = 0;
 };
 
-Fault& fault() {
-  static Fault current = [] {
-    const char* setting = std::getenv("LOGIS_EMULATED_FAULT");
-    const std::string text = setting == nullptr ? "" : setting;
-    const size_t mark = text.find('@');
-    return Fault{text.substr(0, mark), mark == std::string::npos ? 0 : std::stoul(text.substr(mark + 1))};
-  }();
-  return current;
+Fault first_fault() {
+  const char* setting = std::getenv("LOGIS_EMULATED_FAULT");
+  if (setting == nullptr) return {};
+  set_cpu_seems_slow(true);
+  const std::string text = setting;
+  const size_t mark = text.find('@');
+  return {text.substr(0, mark), mark == std::string::npos ? 0 : std::stoul(text.substr(mark + 1))};
 }
+
+Fault fault = first_fault();
 
 }  // namespace
 
-void set_fault(const std::string& name, size_t after) { fault() = {name, after}; }
+void set_fault(const std::string& name, size_t after) { fault = {name, after}; }
 
 bool is_faulty(std::string_view name) {
-  if (fault().name.empty() || name.find(fault().name) == std::string_view::npos) return false;
-  if (fault().after == 0) return true;
-  --fault().after;
+  if (fault.name.empty() || name.find(fault.name) == std::string_view::npos) return false;
+  if (fault.after == 0) return true;
+  --fault.after;
   return false;
+}
+
+void set_cpu_seems_slow(bool slow) {
+  static kernels::cpu::Loops loops = *kernels::cpu::usable_loops().front();
+  loops.products_per_second = 1;
+  kernels::cpu::choose_loops(slow ? loops : *kernels::cpu::usable_loops().front());
 }
 
 void run_spoilt(const std::vector<std::span<std::uint32_t>>& memory, const std::function<void()>& work) {

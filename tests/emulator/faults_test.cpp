@@ -1,5 +1,5 @@
 // A GPU that goes wrong must never give a quiet wrong answer.
-#include "kernels/cpu/simd.hpp"
+#include "logis/logis.h"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/support.hpp"
 
@@ -15,13 +15,12 @@ class CudaFault : public testing::TestWithParam<Fault> {
  protected:
   void SetUp() override {
     release_gpu_memory();  // a fault takes longer the more memory there is to search
-    slow_cpu_.products_per_second = 1;  // so that "auto" sends even a small job to the GPU
-    kernels::cpu::choose_loops(slow_cpu_);
+    emulator::set_cpu_seems_slow(true);
   }
 
   void TearDown() override {
     emulator::set_fault("");
-    kernels::cpu::choose_loops(*kernels::cpu::usable_loops().front());
+    emulator::set_cpu_seems_slow(false);
   }
 
   /// Runs `job` with the fault, on "auto" and then on "cuda", and returns the first result.
@@ -34,9 +33,6 @@ class CudaFault : public testing::TestWithParam<Fault> {
     EXPECT_THAT(error_of([&] { job(Compute{"cuda"}); }, ErrorKind::machine), HasSubstr(GetParam().second));
     return result;
   }
-
- private:
-  kernels::cpu::Loops slow_cpu_ = kernels::cpu::loops();
 };
 
 const auto kNameOf = [](const auto& test) { return std::string(test.param.first); };
@@ -104,9 +100,34 @@ INSTANTIATE_TEST_SUITE_P(, CudaFaultInPrediction,
                          testing::Values(Fault{"upload", "checksum"}, Fault{"gemm", "a row's probability"},
                                          Fault{"ProbabilitySums", "a row's probability"},
                                          Fault{"finish_moments", "a row's probability"},
-                                         Fault{"score_distributions", "a row's"}, Fault{"add_segments", "total"},
+                                         Fault{"score_distributions", "a row's"}, Fault{"sum_segments", "total"}, Fault{"merge_segments", "total"},
                                          Fault{"error", "the GPU failed"}),
                          kNameOf);
+
+using CudaFaultInC = CudaFault;
+
+TEST_F(CudaFaultInC, APredictorKeepsItsNotice) {
+  const Dataset data = Dataset::make(50, 2);
+  const logis_data arrays{.rows = 50, .columns = 2, .features = data.x.data(), .outcome = {data.y.data()}};
+  logis_model* model = nullptr;
+  logis_predictor* predictor = nullptr;
+  ASSERT_EQ(logis_fit(&arrays, nullptr, &model), LOGIS_OK);
+  ASSERT_EQ(logis_predictor_create(model, nullptr, &predictor), LOGIS_OK);
+  std::vector<double> sound(50);
+  std::vector<double> despite(50);
+  std::vector<double> sd(50);
+  logis_predictions out{.p = sound.data(), .sd = sd.data()};
+  ASSERT_EQ(logis_predict(predictor, &arrays, &out), LOGIS_OK);
+  EXPECT_EQ(logis_predictor_notice(predictor), nullptr);
+
+  emulator::set_fault("finish_moments");
+  out.p = despite.data();
+  ASSERT_EQ(logis_predict(predictor, &arrays, &out), LOGIS_OK);
+  EXPECT_THAT(logis_predictor_notice(predictor), HasSubstr("a row's probability"));
+  EXPECT_TRUE(all_near(despite, sound, 1e-4));
+  logis_predictor_free(predictor);
+  logis_model_free(model);
+}
 
 }  // namespace
 }  // namespace logis::test
