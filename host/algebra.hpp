@@ -30,8 +30,8 @@ inline Vector to_vector(std::span<const double> values) { return Vector::Map(val
 /// A host matrix or block, as the CPU's backend takes it.
 template <class Dense>
 auto cells_of(Dense& dense) {
-  return kernels::Cells<std::remove_reference_t<decltype(*dense.data())>>{dense.data(), to_size(dense.rows()),
-                                                                          to_size(dense.cols()), to_size(dense.outerStride())};
+  return kernels::Cells<std::remove_reference_t<decltype(*dense.data())>>{
+      dense.data(), to_size(dense.rows()), to_size(dense.cols()), to_size(dense.outerStride())};
 }
 
 /// out = a * b, for matrices, their blocks and their transposes. `out` must be neither of them.

@@ -18,7 +18,8 @@ struct logis_model {
 };
 
 struct logis_predictor {
-  logis_predictor(const logis::Model& model, logis::Compute compute) : predictor(model, noting_fallback(std::move(compute))) {}
+  logis_predictor(const logis::Model& model, logis::Compute compute)
+      : predictor(model, noting_fallback(std::move(compute))) {}
 
   logis::Compute noting_fallback(logis::Compute compute) {
     compute.on_fallback = [this](const std::string& text) {  // a predictor calls it at most once

@@ -1,4 +1,5 @@
-// Every kernel of a GPU against the CPU, on made-up data. Unlike the checks that go with each job, it compares every value.
+// Every kernel of a GPU against the CPU, on made-up data. Unlike the checks that go with each job, it compares every
+// value.
 
 #include "host/algebra.hpp"
 #include "host/machine.hpp"
@@ -39,7 +40,8 @@ struct Example {
     x.topRows(kRows / 2) *= static_cast<float>(unit / 4);
     const Vector centre = unit * normals(width, 1, 2).cast<double>();
     y = ((x.cast<double>() * centre + normals(kRows, 1, 3).cast<double>()).array() > 0).cast<double>();
-    const Matrix factor = unit * (Matrix::Identity(x.cols(), x.cols()) + unit / 4 * normals(width, width, 4).cast<double>()) / 2;
+    const Matrix factor =
+        unit * (Matrix::Identity(x.cols(), x.cols()) + unit / 4 * normals(width, width, 4).cast<double>()) / 2;
     frame = {to_std(span_of(centre)), to_std(span_of(Matrix(factor.triangularView<Eigen::Upper>())))};
     rows.add({x.data(), kernels::Element::float32, 1, x.rows(), width});
     rows.outcome.successes.values = y.data();
@@ -69,7 +71,9 @@ Results joined(Results first, const Values& second) {
   return first;
 }
 
-Results flattened(const kernels::Quadratic& sums) { return joined(joined({sums.value}, sums.gradient), sums.curvature); }
+Results flattened(const kernels::Quadratic& sums) {
+  return joined(joined({sums.value}, sums.gradient), sums.curvature);
+}
 
 Results column_statistics(Backend& backend, const Example& data) {
   Results values;
@@ -125,7 +129,8 @@ Results left_out(Backend& backend, const Example& data) {
   std::vector<kernels::LeftOut> rows(kRows);
   data.scorer(backend, Arithmetic::float64)->leave_one_out(data.rows, rows.data());
   Results values;
-  for (const kernels::LeftOut& row : rows) values.insert(values.end(), {row.elpd, row.log_predictive_density, row.pareto_k});
+  for (const kernels::LeftOut& row : rows)
+    values.insert(values.end(), {row.elpd, row.log_predictive_density, row.pareto_k});
   return values;
 }
 
@@ -150,7 +155,8 @@ double fit_difference(const std::string& device, Method method, PriorFamily fami
   const std::vector<Coefficient> found = coefficients_on(device);
   const std::vector<Coefficient> expected = coefficients_on("cpu");
   Vector differences(found.size());
-  for (size_t j = 0; j < found.size(); ++j) differences[to_index(j)] = (found[j].mean - expected[j].mean) / expected[j].sd;
+  for (size_t j = 0; j < found.size(); ++j)
+    differences[to_index(j)] = (found[j].mean - expected[j].mean) / expected[j].sd;
   return differences.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
 }
 
@@ -171,21 +177,27 @@ std::vector<KernelCheck> check_gpu(const std::string& name) {
                            size_t width = kWidth, Kernel kernel = Kernel::gemm) {
     add(std::move(label), limit, [&] {
       const Example data(width);
-      return relative_difference(run(*make_backend({.kernel = kernel}, device), data), run(*make_backend({}, kCpu), data));
+      return relative_difference(run(*make_backend({.kernel = kernel}, device), data),
+                                 run(*make_backend({}, kCpu), data));
     });
   };
-  const auto compare_pairs = [&](std::string_view route, double limit, Arithmetic arithmetic, size_t width, Kernel kernel) {
+  const auto compare_pairs = [&](std::string_view route, double limit, Arithmetic arithmetic, size_t width,
+                                 Kernel kernel) {
     for (const auto& [label, run] : {std::pair{"log weights", &remainders}, {"scores", &scores}}) {
-      compare(fmt::format("{}, {}", label, route), limit,
-              [&, run = run](Backend& backend, const Example& data) { return run(backend, data, arithmetic); }, width, kernel);
+      compare(
+          fmt::format("{}, {}", label, route), limit,
+          [&, run = run](Backend& backend, const Example& data) { return run(backend, data, arithmetic); }, width,
+          kernel);
     }
   };
 
   compare("upload and column statistics", kDoubleLimit, column_statistics);
-  compare("Newton's sums", kDoubleLimit,
-          [](Backend& backend, const Example& data) { return flattened(data.likelihood(backend)->expand(data.frame.centre)); });
-  compare("expectation propagation's sums", kDoubleLimit,
-          [](Backend& backend, const Example& data) { return flattened(data.likelihood(backend)->match_moments(data.frame)); });
+  compare("Newton's sums", kDoubleLimit, [](Backend& backend, const Example& data) {
+    return flattened(data.likelihood(backend)->expand(data.frame.centre));
+  });
+  compare("expectation propagation's sums", kDoubleLimit, [](Backend& backend, const Example& data) {
+    return flattened(data.likelihood(backend)->match_moments(data.frame));
+  });
   compare("log-likelihoods", kDoubleLimit,
           [](Backend& backend, const Example& data) { return data.likelihood(backend)->evaluate(data.frame.factor); });
   compare("random draws", kFloatLimit, random_draws);
@@ -198,9 +210,12 @@ std::vector<KernelCheck> check_gpu(const std::string& name) {
   compare("intervals", kFloatLimit, intervals);
   compare("totals", kFloatLimit, totals);
   compare("leave-one-out", kDoubleLimit, left_out);
-  add("importance sampling", kSamplingLimit, [&] { return fit_difference(name, Method::importance_sampling, PriorFamily::normal); });
-  add("sampling from the prior", kSamplingLimit, [&] { return fit_difference(name, Method::prior, PriorFamily::laplace); });
-  add("sequential Monte Carlo", kSamplingLimit, [&] { return fit_difference(name, Method::smc, PriorFamily::student_t); });
+  add("importance sampling", kSamplingLimit,
+      [&] { return fit_difference(name, Method::importance_sampling, PriorFamily::normal); });
+  add("sampling from the prior", kSamplingLimit,
+      [&] { return fit_difference(name, Method::prior, PriorFamily::laplace); });
+  add("sequential Monte Carlo", kSamplingLimit,
+      [&] { return fit_difference(name, Method::smc, PriorFamily::student_t); });
   return checks;
 }
 

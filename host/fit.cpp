@@ -40,8 +40,9 @@ Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
   const auto width = static_cast<double>(coefficients);
   const auto count = static_cast<double>(rows);
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
-  return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPasses * kCostOfDouble * width / 2), width,
-          8 * count * width, 30, count * (kPasses * width * width + (options.loo ? kDoublesInLoo * couples : 0))};
+  return {(count + kRowsLikeADraw) * (couples * (options.loo ? kLooCost : 1) + kPasses * kCostOfDouble * width / 2),
+          width, 8 * count * width, 30,
+          count * (kPasses * width * width + (options.loo ? kDoublesInLoo * couples : 0))};
 }
 
 void add_notices(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
@@ -201,7 +202,7 @@ Model fit(const Data& data, const FitOptions& options) {
   state.encoding = host::Encoding::of_numbers(names, options.intercept);
   const auto role = [](const VectorView& view, const char* name) { return view.data != nullptr ? name : ""; };
   state.encoding.outcome = {data.labels.target,          data.labels.positive,          data.labels.negative,
-                             role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
+                            role(data.trials, "trials"), role(data.weights, "weights"), role(data.offset, "offset")};
   return host::fit_here(host::rows_of(data, options.intercept), {}, state, options, host::device_pointer(data), total);
 }
 

@@ -13,8 +13,8 @@ namespace logis::host {
 struct Work {
   double pairs = 0;  ///< Dot products of a row and a stored draw, in 16-bit products or their equivalent.
   double width = 0;
-  double bytes = 0;  ///< To be copied to a GPU.
-  double calls = 0;  ///< Round trips to it.
+  double bytes = 0;    ///< To be copied to a GPU.
+  double calls = 0;    ///< Round trips to it.
   double doubles = 0;  ///< Multiply-adds that it must do in double, whatever the precision.
 
   /// Beyond its dot product, a pair costs as much as 40 more terms of it.

@@ -39,7 +39,8 @@ void require_memory(double bytes, std::string_view what, const Compute& compute)
 
 void host::prefer_huge_pages(void* start, size_t bytes) {
   constexpr size_t kHugePage = size_t{2} << 20U;
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 double host::memory_limit(const Compute& compute) {

@@ -55,7 +55,8 @@ class RowSource {
 
 class LocalRows final : public RowSource {
  public:
-  /// If `device` is a GPU, the rows start on their way there now. `before` counts the rows of earlier parts that are used.
+  /// If `device` is a GPU, the rows start on their way there now. `before` counts the rows of earlier parts that are
+  /// used.
   LocalRows(kernels::Rows rows, RowNumbers numbers, Compute compute, int device, size_t before = 0);
 
   size_t count() const override { return rows_.count; }

@@ -1,7 +1,7 @@
 // The one interface between the algorithms in host/ and the hardware.
 //
-// Matrices are column-major. `Cells` are in the backend's memory, and everything else in the host's. Calls are functions
-// of their arguments alone, and repeat bit for bit on one device whatever the thread count.
+// Matrices are column-major. `Cells` are in the backend's memory, and everything else in the host's. Calls are
+// functions of their arguments alone, and repeat bit for bit on one device whatever the thread count.
 //
 // In a frame, a draw u stands for the coefficients centre + factor * u. A row's logit is then z + t, where z is its
 // logit at the centre and t = (factor' x) . u.

@@ -63,8 +63,8 @@ struct Rows {
   std::vector<double> centre;
   std::vector<double> inverse_scale;
   OutcomeColumns outcome;
-  bool on_device = false;  ///< Every array is in the memory of the backend's GPU.
-  void* stream = nullptr;  ///< The CUDA stream whose work so far fills them.
+  bool on_device = false;                ///< Every array is in the memory of the backend's GPU.
+  void* stream = nullptr;                ///< The CUDA stream whose work so far fills them.
   std::shared_ptr<const Rows> placed{};  ///< A copy of the host's cells on the backend's GPU, if there is one.
   std::shared_ptr<void> owner{};         ///< Keeps the cells of such a copy alive.
 

@@ -421,17 +421,21 @@ struct Accept {
   }
 };
 
-using Step = std::variant<Copy<float>, Copy<double>, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii,
-                          ScaleDraws, StudentDensity, ShapeLikePrior, UnitPriorDensity, TaylorTerms, AddPriorDensity,
-                          Combine, AuditScores, PriorSlopes, CompleteGradient, StretchArguments, StretchJacobian,
-                          StretchSlopes, Exponentiate, Divide, Surplus, ExcessOverNormal, ChooseTurns, Advance,
-                          NormalEnergy, Accept>;
+using Step =
+    std::variant<Copy<float>, Copy<double>, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii, ScaleDraws,
+                 StudentDensity, ShapeLikePrior, UnitPriorDensity, TaylorTerms, AddPriorDensity, Combine, AuditScores,
+                 PriorSlopes, CompleteGradient, StretchArguments, StretchJacobian, StretchSlopes, Exponentiate, Divide,
+                 Surplus, ExcessOverNormal, ChooseTurns, Advance, NormalEnergy, Accept>;
 
 template <class S>
-concept Summing = requires(const S step) { step.finish(0, {}); };
+concept Summing = requires(const S step) {
+  step.finish(0, {});
+};
 
 template <class S>
-concept Multiplying = requires(S step) { step.product; };
+concept Multiplying = requires(S step) {
+  step.product;
+};
 
 template <class S, class Body>
 void for_each_operand(S& step, const Body& body) {

@@ -10,10 +10,13 @@ namespace {
 /// A whole fit and prediction, of a shape and with traits and options that follow from the seed.
 void fit_and_predict(unsigned seed) {
   std::mt19937 random(seed);
-  const auto one_of = [&]<class T>(std::initializer_list<T> choices) { return choices.begin()[random() % choices.size()]; };
+  const auto one_of = [&]<class T>(std::initializer_list<T> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
   const auto sometimes = [&](unsigned odds) { return random() % odds == 0; };
-  Dataset data = Dataset::make(one_of({3UL, 20UL, 65UL, 257UL, 600UL}) + random() % 3, 1 + random() % one_of({3U, 8U, 36U}), seed,
-                               one_of({0.3, 1.5, 30.0}), one_of({0.0, 0.5, 0.999999}));
+  Dataset data =
+      Dataset::make(one_of({3UL, 20UL, 65UL, 257UL, 600UL}) + random() % 3, 1 + random() % one_of({3U, 8U, 36U}), seed,
+                    one_of({0.3, 1.5, 30.0}), one_of({0.0, 0.5, 0.999999}));
   const double scale = one_of({1.0, 1.0, 1e-9, 1e9});
   const double shift = one_of({0.0, 0.0, 1e6});
   const bool has_dummy = sometimes(4);
@@ -39,14 +42,13 @@ void fit_and_predict(unsigned seed) {
   const bool is_small = data.rows * data.columns < 200;
   const Method method = is_small ? one_of({Method::automatic, Method::smc, Method::prior})
                                  : one_of({Method::importance_sampling, Method::importance_sampling, Method::laplace});
-  const Model model =
-      fit(view, {.prior = {one_of({PriorFamily::normal, PriorFamily::normal, PriorFamily::student_t, PriorFamily::cauchy,
-                                   PriorFamily::laplace})},
-                 .method = method,
-                 .draws = one_of({2UL, 33UL, 200UL, 601UL}),
-                 .loo = sometimes(4) && method != Method::laplace,
-                 .seed = seed,
-                 .compute = compute});
+  const Model model = fit(view, {.prior = {one_of({PriorFamily::normal, PriorFamily::normal, PriorFamily::student_t,
+                                                   PriorFamily::cauchy, PriorFamily::laplace})},
+                                 .method = method,
+                                 .draws = one_of({2UL, 33UL, 200UL, 601UL}),
+                                 .loo = sometimes(4) && method != Method::laplace,
+                                 .seed = seed,
+                                 .compute = compute});
 
   const double farther = one_of({1.0, 1.0, 10.0, 1e4});
   for (double& cell : data.x) cell *= farther;
@@ -77,7 +79,8 @@ TEST(CudaChecks, EveryKernelAgreesWithTheCpu) {
   LOGIS_NEED_DEVICE("cuda");
   const std::vector<KernelCheck> checks = check_gpu("cuda:0");
   EXPECT_GT(checks.size(), 20);
-  for (const KernelCheck& check : checks) EXPECT_TRUE(check.passed()) << check.name << ": " << check.difference << check.error;
+  for (const KernelCheck& check : checks)
+    EXPECT_TRUE(check.passed()) << check.name << ": " << check.difference << check.error;
 }
 
 }  // namespace

@@ -20,7 +20,12 @@ ON_EACH_DEVICE = {
     "scoring": "scoring.run",
     "large-data": "large_data.run",
 }
-ONCE = {"rstanarm": "against_rstanarm.run", "reading": "reading.run", "choice": "features.run_choice", "gpu-counts": "gpu_counts.run"}
+ONCE = {
+    "rstanarm": "against_rstanarm.run",
+    "reading": "reading.run",
+    "choice": "features.run_choice",
+    "gpu-counts": "gpu_counts.run",
+}
 
 
 def main() -> None:

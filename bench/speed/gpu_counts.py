@@ -65,13 +65,17 @@ def run(options: Any, report: common.Report) -> None:
     report.line("its kernel: spills", sum(bool(re.search(r"\b(STL|LDL)", text)) for _, text in code), high=0)
     for name in common.chosen(["tall", "spambase"], options):
         emulated = {"PYTHONPATH": str(build / "python-emulated")}
-        found = json.loads(common.run(sys.executable, "-m", __name__, name, options.shared, environment=emulated).output)
+        found = json.loads(
+            common.run(sys.executable, "-m", __name__, name, options.shared, environment=emulated).output
+        )
         is_tall = name == "tall"
         note = f"and {found['event waits']} for a pinned buffer"
         report.line(f"{name}: waits for the stream", found["stream waits"], high=40 if is_tall else None, note=note)
         report.line(f"{name}: allocations", found["allocations"], high=0)
         moved = (found["bytes up"] + found["bytes down"]) / 1e6
-        report.line(f"{name}: MB moved", moved, high=None if is_tall else 15, note=f"{found['bytes down'] / 1e6:.2g} down")
+        report.line(
+            f"{name}: MB moved", moved, high=None if is_tall else 15, note=f"{found['bytes down'] / 1e6:.2g} down"
+        )
         report.line(f"{name}: the host's checks, milliseconds", 1e3 * found["checks"])
 
 

@@ -16,12 +16,14 @@ bool add_checks(const Device& gpu, Json& entry, std::string& text) {
                                {"difference", check.difference},
                                {"limit", check.limit},
                                {"error", check.error.empty() ? Json() : Json(check.error)}});
-    text += fmt::format("  {:<8}{:<40}{}\n", check.passed() ? "ok" : "FAILED", check.name,
-                        check.error.empty() ? fmt::format("differs by {:.1e}, limit {:.0e}", check.difference, check.limit)
-                                            : check.error);
+    text +=
+        fmt::format("  {:<8}{:<40}{}\n", check.passed() ? "ok" : "FAILED", check.name,
+                    check.error.empty() ? fmt::format("differs by {:.1e}, limit {:.0e}", check.difference, check.limit)
+                                        : check.error);
   }
   text += failures == 0 ? fmt::format("{} agrees with the CPU\n", gpu.name)
-                        : fmt::format("{} failed {} of its checks; use --device cpu, and report this output\n", gpu.name, failures);
+                        : fmt::format("{} failed {} of its checks; use --device cpu, and report this output\n",
+                                      gpu.name, failures);
   return failures == 0;
 }
 
@@ -52,7 +54,8 @@ ExitStatus run_devices(Arguments& arguments, Terminal& /*terminal*/) {
   Json report{{"devices", entries}};
   if (arguments.check_devices) {
     report["versions"] = fmt::format("logis {}{}", version(), checked > 0 ? ", " + cuda_versions() : "");
-    text += fmt::format("{}{}\n", checked > 0 ? "" : "there is no usable GPU to check\n", report["versions"].get<std::string>());
+    text += fmt::format("{}{}\n", checked > 0 ? "" : "there is no usable GPU to check\n",
+                        report["versions"].get<std::string>());
   }
   arguments.json ? print_json(report) : print(text);
   return agrees ? kDone : kMachineFailed;

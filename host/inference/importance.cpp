@@ -79,8 +79,10 @@ void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap
 }
 
 Sample ImportanceSampler::take_sample() {
-  Sample sample{target_.gaussian().mean, Batch(log_weights_.rows, problem_.size()),
-                to_vector(problem_.draws().download(normalised_)), {}};
+  Sample sample{target_.gaussian().mean,
+                Batch(log_weights_.rows, problem_.size()),
+                to_vector(problem_.draws().download(normalised_)),
+                {}};
   // The weights are here now, so the sums behind the evidence can be checked in full.
   if (!(std::fabs(sample.weights.sum() - 1) < kWeightSumTolerance)) {
     throw DeviceError(ErrorKind::machine, fmt::format("a self-check failed on {}: the normalised weights sum to {}",

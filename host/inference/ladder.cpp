@@ -163,8 +163,10 @@ class Ladder {
     const Index count = to_index(options_.draws.value_or(kernels::round_up(static_cast<size_t>(options_.ess), 2)));
     const kernels::Draws draws = problem_.normals(problem_.new_key(), to_size((count + 1) / 2));
     const kernels::Multiplier<double> factor = problem_.multiplier<double>(laplace_.gaussian.factor.transpose());
-    result_.sample = {laplace_.gaussian.mean, Batch(draws.rows, draws.columns),
-                      Vector::Constant(count, 1 / static_cast<double>(count)), {}};
+    result_.sample = {laplace_.gaussian.mean,
+                      Batch(draws.rows, draws.columns),
+                      Vector::Constant(count, 1 / static_cast<double>(count)),
+                      {}};
     problem_.draws().deliver(cells_of(result_.sample.deviations), [&](kernels::Cells<float> cells) {
       problem_.draws().run(steps::RoundProduct{cells, {draws, &factor}});
     });

@@ -66,7 +66,11 @@ double next_rise(DrawEngine& engine, const kernels::Values& excess, double room)
 class Smc {
  public:
   Smc(Problem& problem, Target& target)
-      : problem_(problem), engine_(problem.draws()), target_(target), mover_(problem, target), count_(smc_particle_count(problem.options)) {
+      : problem_(problem),
+        engine_(problem.draws()),
+        target_(target),
+        mover_(problem, target),
+        count_(smc_particle_count(problem.options)) {
     problem.report("tempering", 0);
     particles_.positions = problem.normals(problem.new_key(), to_size(count_));
     particles_.excess = mover_.excess(particles_.positions);

@@ -10,7 +10,8 @@ namespace logis::host {
 void to_student_t(kernels::DrawEngine& engine, kernels::Cells<float> normals, double df, const kernels::RandomKey& key);
 
 /// Overwrites the squared radii of draws with their log densities.
-void to_student_t_log_density(kernels::DrawEngine& engine, kernels::Cells<double> squared_radii, size_t width, double df);
+void to_student_t_log_density(kernels::DrawEngine& engine, kernels::Cells<double> squared_radii, size_t width,
+                              double df);
 
 /// The radius of a normal in d dimensions is sharp, so that of a Student-t that covers it must be too.
 inline double default_df(Index size) { return 4 * std::max(static_cast<double>(size), 2.0); }

@@ -124,9 +124,13 @@ bool Target::passes_audit(const kernels::Draws& u, const kernels::Values& terms)
   // by chance, so three are taken.
   const size_t farthest = best[Scores::radius].first.index % u.rows;
   const kernels::Tally& unlikely = best[Scores::unlikeliness];
-  const std::array audited{best[Scores::weight_against_normal].first.index, best[Scores::density].first.index,
-                           farthest, (sides - 1) * u.rows + farthest,
-                           unlikely.first.index, unlikely.second.index, unlikely.third.index};
+  const std::array audited{best[Scores::weight_against_normal].first.index,
+                           best[Scores::density].first.index,
+                           farthest,
+                           (sides - 1) * u.rows + farthest,
+                           unlikely.first.index,
+                           unlikely.second.index,
+                           unlikely.third.index};
   std::array<size_t, audited.size()> rows{};
   Vector signs(audited.size());
   for (size_t k = 0; k < audited.size(); ++k) {
@@ -137,14 +141,14 @@ bool Target::passes_audit(const kernels::Draws& u, const kernels::Values& terms)
   const std::vector<float> picked = engine_.download(engine_.take(u, rows));
   const std::vector<double> picked_terms = engine_.download(engine_.take(terms, rows));
   Matrix points = Matrix::Zero(signs.size() + 1, problem_.size());  // the last is the centre
-  points.topRows(signs.size()) = signs.asDiagonal() * Batch::Map(picked.data(), signs.size(), problem_.size()).cast<double>();
+  points.topRows(signs.size()) =
+      signs.asDiagonal() * Batch::Map(picked.data(), signs.size(), problem_.size()).cast<double>();
   const Vector exact = directly(points);
   const double centre = exact[exact.size() - 1] - problem_.prior.log_density(gaussian_.mean);
   if (!(std::fabs(centre - central_log_likelihood_) <= kAuditTolerance + 1e-9 * std::fabs(centre))) {
-    throw DeviceError(
-        ErrorKind::machine,
-        fmt::format("a self-check failed on {}: two routes give {} and {} for one log-likelihood",
-                    problem_.likelihood().device(), centre, central_log_likelihood_));
+    throw DeviceError(ErrorKind::machine,
+                      fmt::format("a self-check failed on {}: two routes give {} and {} for one log-likelihood",
+                                  problem_.likelihood().device(), centre, central_log_likelihood_));
   }
 
   // Beyond 16 bits, a draw with no weight to speak of may err in proportion to its distance from having any.
@@ -154,8 +158,7 @@ bool Target::passes_audit(const kernels::Draws& u, const kernels::Values& terms)
     const double value = picked_terms[(signs[to_index(k)] > 0 ? 0 : rows.size()) + k];
     const double log_density = value + picked_terms[sides * rows.size() + k];
     const double error = std::fabs(exact[to_index(k)] - value);
-    const double slack =
-        arithmetic_ == Arithmetic::mixed ? 0 : 1e-4 * std::max(negligible - log_density, 0.0);
+    const double slack = arithmetic_ == Arithmetic::mixed ? 0 : 1e-4 * std::max(negligible - log_density, 0.0);
     if (!(error <= kAuditTolerance + slack)) return false;
     if (slack == 0) worst = std::max(worst, error);
   }
@@ -192,8 +195,8 @@ const kernels::Draws& Target::gradients(const kernels::Draws& draws) {
         prior_slopes_, terms.prior_shift, terms.inverse_prior_scale, prior.shape(), {u, &terms.to_deviations}});
   }
   problem_.likelihood().gradient_changes(u, gradients_);
-  engine_.run(
-      steps::CompleteGradient{gradients_, terms.at_centre, {prior.is_normal() ? u : prior_slopes_, &terms.to_prior_part}});
+  engine_.run(steps::CompleteGradient{
+      gradients_, terms.at_centre, {prior.is_normal() ? u : prior_slopes_, &terms.to_prior_part}});
   stretch_.pull_back(engine_, draws, gradients_);
   return gradients_;
 }

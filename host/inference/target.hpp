@@ -55,7 +55,7 @@ class Target {
   kernels::Values gradient_, prior_shift_, inverse_prior_scale_;
   kernels::Multiplier<double> curvature_, to_deviations_;
   std::optional<GradientTerms> gradient_terms_;
-  kernels::Draws gradients_, prior_slopes_;  ///< Kept, as the system would take their pages back between calls.
+  kernels::Draws gradients_, prior_slopes_;        ///< Kept, as the system would take their pages back between calls.
   std::optional<kernels::Arithmetic> arithmetic_;  ///< Empty once even double fails, and every draw is direct.
   double audit_error_ = 0;
 };

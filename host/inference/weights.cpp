@@ -96,8 +96,7 @@ std::string Weights::fault(double least_ess) const {
   if (has_nan) return "some weights are not numbers";
   if (ess < 2 && count > 20) return "one draw has nearly all the weight";
   if (!has_safe_tail() && count > 20) {
-    return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", pareto_k,
-                       pareto_k_limit(count));
+    return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", pareto_k, pareto_k_limit(count));
   }
   if (!(ess >= least_ess) || !has_safe_tail())
     return fmt::format("the effective sample size is {:.0f}, under {:.0f}", ess, std::max(least_ess, 21.0));

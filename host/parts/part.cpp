@@ -51,15 +51,19 @@ class Part::Impl {
     rows_.emplace(std::move(rows), numbers, compute_, kCpu, plan.first_used_rows.at(index_));
   }
 
-  /// After its GPU has failed, a part stays on the CPU.
+  void leave_gpu() {
+    compute_.device = "cpu";
+    likelihood_.reset();
+    backend_.reset();
+  }
+
   Reply sum_somewhere(const Plan& plan, const Request& request) {
+    if (plan.avoids_gpus && may_fall_back(compute_)) leave_gpu();
     try {
       return sum(plan, request);
     } catch (const DeviceError& error) {
       if (!may_fall_back(compute_)) throw;
-      compute_.device = "cpu";
-      likelihood_.reset();
-      backend_.reset();
+      leave_gpu();
       Reply reply = sum(plan, request);
       reply.gpu_failure = error.what();
       return reply;

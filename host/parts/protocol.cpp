@@ -47,7 +47,7 @@ LOGIS_FIELDS(host::Census, rows, dropped, labels, measures, sample, sample_frequ
 LOGIS_FIELDS(host::FetchedRows, width, features, observations)
 LOGIS_FIELDS(host::Scaling, intercept, centre, scale)
 LOGIS_FIELDS(host::Work, pairs, width, bytes, calls, doubles)
-LOGIS_FIELDS(host::Plan, filter, first_rows, first_used_rows, encoding, scaling, work)
+LOGIS_FIELDS(host::Plan, filter, first_rows, first_used_rows, encoding, scaling, work, avoids_gpus)
 LOGIS_FIELDS(host::Request, task, profiling, counting, columns, clips, step, frame, points, draws, arithmetic)
 LOGIS_FIELDS(host::Reply, profile, census, survey, rows, loo, quadratic, sums, gradients, device, kernel, arithmetic, gpu_failure)
 // clang-format on

@@ -15,7 +15,8 @@ struct Plan {
   std::vector<size_t> first_used_rows{};
   std::string encoding{};  ///< As JSON.
   Scaling scaling{};
-  Work work{};  ///< The size of the whole job, for choosing a device.
+  Work work{};               ///< The size of the whole job, for choosing a device.
+  bool avoids_gpus = false;  ///< Once one has failed, since other parts may share it.
 };
 
 /// Each task reads only its own fields.

@@ -39,7 +39,8 @@ class RemoteLikelihood final : public kernels::Likelihood {
   void set_frame(kernels::Frame frame) override { frame_ = std::move(frame); }
 
   /// The fit's own backend is the CPU's, so these cells are on the host.
-  void remainders(kernels::Cells<const float> draws, kernels::Arithmetic arithmetic, kernels::Cells<double> out) override {
+  void remainders(kernels::Cells<const float> draws, kernels::Arithmetic arithmetic,
+                  kernels::Cells<double> out) override {
     std::ranges::fill(out.span(), 0);
     ask({.task = Request::remainders, .frame = frame_, .draws = copy_of(draws), .arithmetic = arithmetic},
         [&](Reply& reply) { add(out.span(), reply.sums); });
@@ -98,7 +99,8 @@ void RemoteRows::ask(const Request& request, const std::function<void(Reply&)>& 
   size_t replies = 0;
   parts_.ask(encode(plan_, request), needs_, [&](std::string_view bytes) {
     Reply reply = decode_reply(bytes);
-    if (!reply.gpu_failure.empty() && fallback_notice_.empty()) fallback_notice_ = announce_fallback(compute_, reply.gpu_failure);
+    if (!reply.gpu_failure.empty() && !std::exchange(plan_.avoids_gpus, true))
+      fallback_notice_ = announce_fallback(compute_, reply.gpu_failure);
     take(reply);
     ++replies;
     progress(expected == 0 ? 0 : static_cast<double>(replies) / static_cast<double>(expected));

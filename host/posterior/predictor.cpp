@@ -168,7 +168,8 @@ class Predictor::Impl {
     if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr && !avoids_gpu) return *latest_;
     const auto count = static_cast<double>(std::max(rows, expected_rows_));
     const auto width = static_cast<double>(state.sample.centre.size());
-    const host::Work work{count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 2, count * width * width};
+    const host::Work work{count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 2,
+                          count * width * width};
     const int device = avoids_gpu ? host::kCpu : host::choose_device(compute, work, on_device);
     Engine& found = engines_[device];
     if (!found.scorer) {

@@ -33,7 +33,7 @@ void require_training_rows(const ModelState& state, const Problem& problem, cons
 }
 
 std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,
-                               const TailOptions& options, const void* on_device) {
+                                   const TailOptions& options, const void* on_device) {
   const ModelState& state = model.state();
   const FitOptions fit_options{
       .draws = options.draws, .seed = ~options.seed, .compute = options.compute};  // apart from the fit's draws

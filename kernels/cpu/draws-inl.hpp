@@ -6,7 +6,8 @@ inline void normals(const RandomKey& key, std::uint32_t block, float* out) {
   for (size_t s = 0; s < kPanel; ++s) {
     const RandomBits bits = random_bits(first + s, block);
     for (size_t k = 0; k < 4; ++k) {
-      out[k * kPanel + s] = static_cast<float>(static_cast<std::int32_t>(k % 2 == 0 ? bits.word[k] >> 1U : bits.word[k]));
+      out[k * kPanel + s] =
+          static_cast<float>(static_cast<std::int32_t>(k % 2 == 0 ? bits.word[k] >> 1U : bits.word[k]));
     }
   }
   for (float* pair : {out, out + 2 * kPanel}) {

@@ -47,24 +47,25 @@ void run_in_blocks(const S& whole, const Multiplier<Real>& by, int threads) {
   const Cells<Real> matrix = by.on_host;
   const size_t draws = whole.product.draws.rows;
   const bool has_few_blocks = divide_up(draws, kDraws) < static_cast<size_t>(threads) && matrix.columns > kDrawsInBlock;
-  parallel_ranges(has_few_blocks ? 1 : threads, draws, has_few_blocks ? draws : kDraws, [&](size_t first, size_t count) {
-    S step = steps::narrowed(whole, first, count);
-    const Cells<const float> block = step.product.draws;
-    const Buffer<Real> product(count * matrix.columns);
-    const auto multiply_by = [&](const Real* values, size_t stride) {
-      multiply<Real>({matrix.values, matrix.columns, matrix.rows, matrix.stride, 1},
-                     {values, block.columns, count, stride, 1}, product.data(), has_few_blocks ? threads : 1);
-    };
-    if constexpr (std::is_same_v<Real, float>) {
-      multiply_by(block.values, block.stride);
-    } else {
-      const Buffer<Real> widened(block.size());
-      for (size_t j = 0; j < block.columns; ++j) std::copy_n(&block(0, j), count, &widened[j * count]);
-      multiply_by(widened.data(), count);
-    }
-    step.product.cells = {product.data(), count, matrix.columns};
-    run_here(step);
-  });
+  parallel_ranges(
+      has_few_blocks ? 1 : threads, draws, has_few_blocks ? draws : kDraws, [&](size_t first, size_t count) {
+        S step = steps::narrowed(whole, first, count);
+        const Cells<const float> block = step.product.draws;
+        const Buffer<Real> product(count * matrix.columns);
+        const auto multiply_by = [&](const Real* values, size_t stride) {
+          multiply<Real>({matrix.values, matrix.columns, matrix.rows, matrix.stride, 1},
+                         {values, block.columns, count, stride, 1}, product.data(), has_few_blocks ? threads : 1);
+        };
+        if constexpr (std::is_same_v<Real, float>) {
+          multiply_by(block.values, block.stride);
+        } else {
+          const Buffer<Real> widened(block.size());
+          for (size_t j = 0; j < block.columns; ++j) std::copy_n(&block(0, j), count, &widened[j * count]);
+          multiply_by(widened.data(), count);
+        }
+        step.product.cells = {product.data(), count, matrix.columns};
+        run_here(step);
+      });
 }
 
 template <class S>
@@ -103,17 +104,18 @@ CoMoments co_moments_of(const T* a, const T* b, size_t count) {
 
 void HostDraws::normals(const RandomKey& key, Cells<float> out) {
   const auto make = loops().normals;
-  parallel_ranges(out.size() > kLeastCellsToShare ? threads_ : 1, out.rows, 2 * kPanel, [&](size_t first, size_t count) {
-    float panel[4 * kPanel];
-    for (size_t j = 0; j < out.columns; j += 4) {
-      for (size_t s = first; s < first + count; s += kPanel) {
-        make(key + s, static_cast<std::uint32_t>(j / 4), panel);
-        for (size_t k = 0; k < std::min<size_t>(4, out.columns - j); ++k) {
-          std::copy_n(panel + k * kPanel, std::min(kPanel, out.rows - s), &out(s, j + k));
-        }
-      }
-    }
-  });
+  parallel_ranges(out.size() > kLeastCellsToShare ? threads_ : 1, out.rows, 2 * kPanel,
+                  [&](size_t first, size_t count) {
+                    float panel[4 * kPanel];
+                    for (size_t j = 0; j < out.columns; j += 4) {
+                      for (size_t s = first; s < first + count; s += kPanel) {
+                        make(key + s, static_cast<std::uint32_t>(j / 4), panel);
+                        for (size_t k = 0; k < std::min<size_t>(4, out.columns - j); ++k) {
+                          std::copy_n(panel + k * kPanel, std::min(kPanel, out.rows - s), &out(s, j + k));
+                        }
+                      }
+                    }
+                  });
 }
 
 void HostDraws::run(const steps::Step& step) {

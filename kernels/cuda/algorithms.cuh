@@ -22,7 +22,9 @@ struct PoolAllocator {
   const Session* session;
   std::vector<Array<char>> held{};
 
-  char* allocate(std::ptrdiff_t bytes) { return held.emplace_back(session->make<char>(static_cast<size_t>(bytes))).values; }
+  char* allocate(std::ptrdiff_t bytes) {
+    return held.emplace_back(session->make<char>(static_cast<size_t>(bytes))).values;
+  }
   void deallocate(char* /*pointer*/, size_t /*bytes*/) const {}
 };
 
@@ -56,7 +58,9 @@ struct SegmentTerm {
 struct SegmentStart {
   size_t length;
 
-  __host__ __device__ std::int64_t operator()(size_t segment) const { return static_cast<std::int64_t>(segment * length); }
+  __host__ __device__ std::int64_t operator()(size_t segment) const {
+    return static_cast<std::int64_t>(segment * length);
+  }
 };
 
 /// Merges `term(i, 0)` for i under `length`. It waits for the stream.
@@ -64,8 +68,8 @@ template <class Term>
 typename Term::Sum reduce(const Session& session, size_t length, const Term& term) {
   const thrust::counting_iterator<size_t> first(0);
   return with_thrust(session, [&](auto policy) {
-    return thrust::transform_reduce(policy, first, first + length, SegmentTerm<Term>{term, length}, typename Term::Sum{},
-                                    Merge{});
+    return thrust::transform_reduce(policy, first, first + length, SegmentTerm<Term>{term, length},
+                                    typename Term::Sum{}, Merge{});
   });
 }
 

@@ -10,7 +10,7 @@ struct Gpu {
   std::string name;
   int compute_capability = 0;  ///< 90 for 9.0
   size_t memory_bytes = 0;
-  std::string problem;  ///< Why it cannot be used; empty if it can.
+  std::string problem;           ///< Why it cannot be used; empty if it can.
   double cycles_per_second = 0;  ///< Of all its multiprocessors together.
   double double_slowdown = 1;    ///< Its rate in float over its rate in double.
 };
@@ -42,9 +42,9 @@ struct Settings {
   int device = 0;
   int threads = 1;  ///< For staging rows, and for the host's checks.
   bool allow_fused = true;
-  size_t cache_bytes = ~size_t{0};          ///< The most to keep on the device between passes, if it is free.
+  size_t cache_bytes = ~size_t{0};           ///< The most to keep on the device between passes, if it is free.
   size_t stripe_bytes = size_t{128} << 20U;  ///< Rows worked on at a time, in double.
-  size_t tile_bytes = size_t{128} << 20U;   ///< The output of one GEMM.
+  size_t tile_bytes = size_t{128} << 20U;    ///< The output of one GEMM.
 };
 
 std::unique_ptr<Backend> make_backend(const Settings& settings);

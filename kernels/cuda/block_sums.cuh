@@ -23,8 +23,8 @@ struct SampledBlock {
 /// Adds up matrices of the shape of `sums`, one after another in `partials`, in a fixed order. Many are first summed in
 /// groups. Matrix `apart` goes to `apart_sums` instead.
 template <class Real>
-void add_partials(const Session& session, const Real* partials, size_t count, Cells<double> sums, size_t apart = ~size_t{0},
-                  Cells<double> apart_sums = {}) {
+void add_partials(const Session& session, const Real* partials, size_t count, Cells<double> sums,
+                  size_t apart = ~size_t{0}, Cells<double> apart_sums = {}) {
   constexpr size_t kThreadsToFillDevice = size_t{1} << 17U;
   constexpr size_t kMostGroups = 64;
   const size_t cells = sums.size();
@@ -49,10 +49,11 @@ void add_partials(const Session& session, const Real* partials, size_t count, Ce
   });
 }
 
-/// Adds the sums of `blocks` blocks, from `first_block`. `both` has the sampled block's sums, and beside them the others'.
+/// Adds the sums of `blocks` blocks, from `first_block`. `both` has the sampled block's sums, and beside them the
+/// others'.
 template <class Real>
-void add_blocks(const Session& session, const Real* partials, size_t first_block, size_t blocks, const SampledBlock& sampled,
-                Cells<double> both) {
+void add_blocks(const Session& session, const Real* partials, size_t first_block, size_t blocks,
+                const SampledBlock& sampled, Cells<double> both) {
   const size_t columns = both.columns / 2;
   const size_t apart = sampled.index < first_block ? blocks : sampled.index - first_block;
   add_partials(session, partials, blocks, both.column(columns, columns), apart, both.column(0, columns));

@@ -112,7 +112,8 @@ void Context::Pinned::deliver(int threads) {
       for (const size_t end = first + count; first < end;) {
         const size_t offset = delivery.offset + first;
         const size_t length = std::min(end - first, to.run - offset % to.run);
-        std::memcpy(to.start + offset / to.run * to.stride + offset % to.run, bytes + delivery.pinned_offset + first, length);
+        std::memcpy(to.start + offset / to.run * to.stride + offset % to.run, bytes + delivery.pinned_offset + first,
+                    length);
         first += length;
       }
     });

@@ -24,7 +24,8 @@ void for_each(cudaStream_t stream, size_t rows, size_t columns, const Body& body
   constexpr unsigned kThreads = 128;
   constexpr size_t kTallestGrid = 65535;
   if (rows == 0 || columns == 0) return;
-  const dim3 blocks(static_cast<unsigned>(divide_up(rows, kThreads)), static_cast<unsigned>(lesser(columns, kTallestGrid)));
+  const dim3 blocks(static_cast<unsigned>(divide_up(rows, kThreads)),
+                    static_cast<unsigned>(lesser(columns, kTallestGrid)));
   launch(for_each_kernel<Body>, blocks, kThreads, stream, rows, columns, body);
 }
 

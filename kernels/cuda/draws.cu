@@ -73,7 +73,8 @@ void gather(cudaStream_t stream, Cells<T> from, const size_t* rows, Cells<T> to)
 }
 
 void to_fixed_point(cudaStream_t stream, Cells<const double> weights, Cells<std::uint64_t> out) {
-  for_each(stream, weights.rows, [=] __device__(size_t s) { out(s) = static_cast<std::uint64_t>(weights(s) * 0x1p62); });
+  for_each(stream, weights.rows,
+           [=] __device__(size_t s) { out(s) = static_cast<std::uint64_t>(weights(s) * 0x1p62); });
 }
 
 void find_parents(cudaStream_t stream, Cells<const std::uint64_t> cumulative, double uniform, Cells<size_t> parents) {
@@ -217,8 +218,8 @@ class DeviceDraws final : public DrawEngine {
 
   /// `check` gets the sampled part of column `checked`.
   template <class Term, class Check>
-  std::vector<decltype(Term::Sum::sampled)> reduce_columns(size_t rows, size_t columns, const Term& term, size_t checked,
-                                                           const Check& check) {
+  std::vector<decltype(Term::Sum::sampled)> reduce_columns(size_t rows, size_t columns, const Term& term,
+                                                           size_t checked, const Check& check) {
     const auto sums = columns == 1 ? std::make_shared<std::vector<typename Term::Sum>>(1)
                                    : session_.fetch(reduce_segments(session_, rows, columns, term));
     session_.then([&] { check((*sums)[checked].sampled); });

@@ -13,8 +13,8 @@ constexpr size_t kLongestBlock = 2048;
 constexpr size_t kRowScratchBytes = 64;
 
 /// A thread takes some adjacent features, so that it uses the whole of what it loads from a row-major array.
-void gather_rows(cudaStream_t stream, const Feature* features, const OutcomeColumns& outcome, size_t count, Cells<double> x,
-                 Observation* observations) {
+void gather_rows(cudaStream_t stream, const Feature* features, const OutcomeColumns& outcome, size_t count,
+                 Cells<double> x, Observation* observations) {
   constexpr size_t kFeatures = 16;
   for_each(stream, x.rows, divide_up(x.columns, kFeatures), [=] __device__(size_t r, size_t group) {
     if (group == 0) observations[r] = r < count ? outcome.at(r) : Observation{0, 0, 0, 0};
@@ -32,7 +32,8 @@ void gather_rows(cudaStream_t stream, const Feature* features, const OutcomeColu
 }
 
 FetchedRows standardised(const Rows& rows, int threads) {
-  FetchedRows fetched{rows.width(), std::vector<double>(rows.count * rows.width()), std::vector<Observation>(rows.count)};
+  FetchedRows fetched{rows.width(), std::vector<double>(rows.count * rows.width()),
+                      std::vector<Observation>(rows.count)};
   cpu::make_backend(threads)->fetch(rows, fetched.features.data(), fetched.observations.data());
   return fetched;
 }
@@ -60,11 +61,13 @@ std::function<FetchedRows()> fetch_rows(Session& session, const Rows& rows) {
   std::ranges::fill(raw.inverse_scale, 1);
   const auto x = session.make<double>(rows.count, rows.width());
   const auto observations = session.make<Observation>(rows.count);
-  gather_rows(session.stream(), upload_features(session, raw, *resident_cells(session, raw)).values, rows.outcome, rows.count,
-              x, observations.values);
+  gather_rows(session.stream(), upload_features(session, raw, *resident_cells(session, raw)).values, rows.outcome,
+              rows.count, x, observations.values);
   return [=, cells = session.fetch(x), outcomes = session.fetch(observations)] {
     const FetchedRows outcome_only{0, {}, *outcomes};
-    Rows copy{.count = rows.count, .centre = rows.centre, .inverse_scale = rows.inverse_scale,
+    Rows copy{.count = rows.count,
+              .centre = rows.centre,
+              .inverse_scale = rows.inverse_scale,
               .outcome = outcome_only.view().outcome};
     copy.features = {{cells->data(), Element::float64, 1, static_cast<ptrdiff_t>(rows.count), rows.width()}};
     return standardised(copy, threads);
@@ -76,7 +79,8 @@ Feed::Feed(Session& session, const Rows& rows, Use use) : session_(session), row
   const size_t bytes = session.settings().stripe_bytes / (use == Use::one_pass ? 2 : 1);
   const size_t most_rows = bytes / (stripe_row_bytes(rows.width()) + kRowScratchBytes) + 1;
   // With twice as many rows as columns, a block's curvature is half the size of its rows.
-  const size_t wanted = use == Use::one_pass ? 1 : std::min({2 * rows.width(), kLongestBlock, rows.count + 1, most_rows});
+  const size_t wanted =
+      use == Use::one_pass ? 1 : std::min({2 * rows.width(), kLongestBlock, rows.count + 1, most_rows});
   block_rows_ = round_up(wanted, kVectorPadding);
   const size_t equal_parts = divide_up(rows.count, divide_up(rows.count + 1, most_rows));
   length_ = round_up(std::max<size_t>(equal_parts, 1), block_rows_);
@@ -111,7 +115,8 @@ Feed::Gathered Feed::gather(size_t index, size_t count) {
   Context& context = session_.context();
   const RowUpload upload(part);
   if (passing_[0].rows < upload.bytes()) {
-    for (size_t k = 0; k < std::min(passing_.size(), stripes()); ++k) passing_[k] = session_.make<std::byte>(upload.bytes());
+    for (size_t k = 0; k < std::min(passing_.size(), stripes()); ++k)
+      passing_[k] = session_.make<std::byte>(upload.bytes());
     context.order(context.stream(), context.copy_stream());
   }
   const size_t buffer = index % passing_.size();

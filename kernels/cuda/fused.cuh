@@ -124,14 +124,15 @@ __global__ void __launch_bounds__(kBlockThreads, kChunks <= 3 ? Sums::kBlocksAtO
 /// The device must be current.
 template <class Sums>
 bool can_fuse(const Session& session, size_t width) {
-  return session.settings().allow_fused && width <= kLargestFusedDepth && has_tensor_cores(fused_sums<1, tiles_for(1), Sums>);
+  return session.settings().allow_fused && width <= kLargestFusedDepth &&
+         has_tensor_cores(fused_sums<1, tiles_for(1), Sums>);
 }
 
 /// Returns the sums of each slab, as (2 x residents.padded) x slabs. `slab_for(blocks)` gives the streamed vectors in a
 /// slab, if that many blocks share each.
 template <class Sums, class Slab, int kChunks = kLargestFusedDepth / 32>
-Array<float> fused_partial_sums(const Session& session, const Vectors<__half>& residents, const Vectors<__half>& streamed,
-                                const Sums& sums, const Slab& slab_for) {
+Array<float> fused_partial_sums(const Session& session, const Vectors<__half>& residents,
+                                const Vectors<__half>& streamed, const Sums& sums, const Slab& slab_for) {
   if constexpr (kChunks > 1) {
     constexpr int kFewer = kChunks > 4 ? kChunks - 2 : kChunks - 1;
     if (residents.depth <= size_t{32} * kFewer)
@@ -143,10 +144,11 @@ Array<float> fused_partial_sums(const Session& session, const Vectors<__half>& r
   const size_t length = round_up(streamed.count, kRunLength);
   const size_t slab = std::clamp(round_up(slab_for(blocks), kRunLength), kShortestSlab, kLongestFloatSum);
   Array<float> partials = session.make<float>(2 * residents.padded, divide_up(length, slab));
-  launch(fused_sums<kChunks, kTiles, Sums>, dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(partials.columns)),
-         kBlockThreads, session.stream(), reinterpret_cast<const uint4*>(residents.from(0)),
-         reinterpret_cast<const uint4*>(streamed.from(0)), static_cast<unsigned>(residents.padded),
-         static_cast<unsigned>(length), static_cast<unsigned>(slab), sums, partials.values);
+  launch(fused_sums<kChunks, kTiles, Sums>,
+         dim3(static_cast<unsigned>(blocks), static_cast<unsigned>(partials.columns)), kBlockThreads, session.stream(),
+         reinterpret_cast<const uint4*>(residents.from(0)), reinterpret_cast<const uint4*>(streamed.from(0)),
+         static_cast<unsigned>(residents.padded), static_cast<unsigned>(length), static_cast<unsigned>(slab), sums,
+         partials.values);
   return partials;
 }
 

@@ -57,7 +57,9 @@ const Inventory& inventory() {
 }
 
 std::string versions() {
-  const auto dotted = [](int version) { return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10); };
+  const auto dotted = [](int version) {
+    return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+  };
   int driver = 0;
   cudaDriverGetVersion(&driver);
   std::string text = "driver for CUDA " + dotted(driver) + ", built with CUDA " + dotted(CUDART_VERSION);

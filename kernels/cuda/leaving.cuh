@@ -20,7 +20,8 @@ __device__ inline std::int64_t order_of(double ratio) {
 /// the rest. `ratios` is scratch for the row.
 template <class Real>
 __device__ LeftOutSums select_tail(const RowTile<Real>& tile, size_t r, const Observation& row, const double* weights,
-                                   double* ratios, unsigned wanted, TailEntry* candidates, unsigned room, unsigned lane) {
+                                   double* ratios, unsigned wanted, TailEntry* candidates, unsigned room,
+                                   unsigned lane) {
   const size_t draws = tile.stored * tile.sides;
   const Surprise surprise_at(tile.geometry[r].logit, row);
   LeftOutSums sums;
@@ -58,7 +59,9 @@ __device__ LeftOutSums select_tail(const RowTile<Real>& tile, size_t r, const Ob
   unsigned next_tie = over + warp_prefix(own_ties, lane);
   for (size_t s = lane; s < draws; s += kWarpThreads) {
     const TailEntry entry{ratios[s], weights[s]};
-    const unsigned place = order_of(entry.ratio) > high ? next_over++ : order_of(entry.ratio) == high ? next_tie++ : room;
+    const unsigned place = order_of(entry.ratio) > high    ? next_over++
+                           : order_of(entry.ratio) == high ? next_tie++
+                                                           : room;
     if (place < room) {
       candidates[place] = entry;
     } else {
@@ -90,7 +93,8 @@ class LeavingOut {
 
   /// For the tile's rows, which are those from `first`.
   template <class Real>
-  void rank_ratios(const RowTile<Real>& tile, size_t first, const Observation* observations, const double* weights) const {
+  void rank_ratios(const RowTile<Real>& tile, size_t first, const Observation* observations,
+                   const double* weights) const {
     const Array<double> ratio_memory = session_.make<double>(tile.stored * tile.sides, tile.rows);
     const Array<TailEntry> candidate_memory = session_.make<TailEntry>(ranked_.columns, tile.rows);
     const Cells<double> ratios = ratio_memory;
@@ -99,8 +103,8 @@ class LeavingOut {
     const Cells<LeftOutSums> sums = sums_.slice(first, tile.rows);
     const auto wanted = static_cast<unsigned>(tail_ + 1);
     for_each_warp(session_.stream(), tile.rows, [=] __device__(size_t r, unsigned lane) {
-      const LeftOutSums rest = select_tail(tile, r, observations[first + r], weights, &ratios(0, r), wanted, &candidates(0, r),
-                                           static_cast<unsigned>(candidates.rows), lane);
+      const LeftOutSums rest = select_tail(tile, r, observations[first + r], weights, &ratios(0, r), wanted,
+                                           &candidates(0, r), static_cast<unsigned>(candidates.rows), lane);
       if (lane == 0) sums(r) = rest;
     });
     for_each(session_.stream(), candidates.rows, tile.rows, [=] __device__(size_t k, size_t r) {

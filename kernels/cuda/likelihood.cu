@@ -89,7 +89,8 @@ class CudaLikelihood final : public Likelihood {
     const Array<double> totals = session_.zeros<double>(packed.padded, 2);
     const Range sampled = sample_rows().rows;
     for_each_packed<Operand>([&](const PackedRows<Operand>& rows, size_t first_row) {
-      const RemainderSums<RealOf<Operand>> sums{rows.series.values, rows.safe.values, rows.run_reaches.values, lengths.values};
+      const RemainderSums<RealOf<Operand>> sums{rows.series.values, rows.safe.values, rows.run_reaches.values,
+                                                lengths.values};
       if constexpr (sizeof(Operand) == 2) {
         if (fused_) {
           const auto slab_for = [&](size_t blocks) { return rows.vectors.count * blocks / kBlocksToFillDevice; };
@@ -101,7 +102,8 @@ class CudaLikelihood final : public Likelihood {
         add_tile_remainders<Operand>(session_, tile, row, sums, totals.slice(draw, tile.rows));
       });
       if constexpr (sizeof(Operand) == 8) {
-        if (sampled.first - first_row < rows.vectors.count) check_in_double(draws, packed, rows, sums, sampled, first_row);
+        if (sampled.first - first_row < rows.vectors.count)
+          check_in_double(draws, packed, rows, sums, sampled, first_row);
       }
     });
     to_sides(session_.stream(), totals, out);
@@ -119,7 +121,8 @@ class CudaLikelihood final : public Likelihood {
                                 block.first, sums, totals);
     const Array<double> sides = session_.make<double>(totals.rows, 2);
     to_sides(session_.stream(), totals, sides);
-    session_.then([frame = frame_, found = probe(session_, {sides.slice(draw - near_draws.first, 1), draws.slice(draw, 1)}),
+    session_.then([frame = frame_,
+                   found = probe(session_, {sides.slice(draw - near_draws.first, 1), draws.slice(draw, 1)}),
                    own = fetch_rows(session_, rows_.slice(sampled.first, sampled.count))] {
       check_remainders(own(), *frame, std::span(*found).subspan(2), (*found)[0], (*found)[1]);
     });
@@ -151,7 +154,8 @@ class CudaLikelihood final : public Likelihood {
                    own = fetch_rows(session_, rows_.slice(sampled.rows.first, sampled.rows.count))] {
       const auto part = [&](size_t k) { return std::span<const double>(*found).subspan(k * width, width); };
       check_gradient_change(own(), *frame, part(0), part(1), seed);
-      for (size_t j = 0; j < width; ++j) require_near("a gradient", part(3)[j], static_cast<float>(part(1)[j] + part(2)[j]), 0);
+      for (size_t j = 0; j < width; ++j)
+        require_near("a gradient", part(3)[j], static_cast<float>(part(1)[j] + part(2)[j]), 0);
     });
   }
 
@@ -166,10 +170,12 @@ class CudaLikelihood final : public Likelihood {
       PackedRows<Operand> rows = index < kept.size() ? kept[index] : PackedRows<Operand>{};
       if (index >= kept.size()) {
         feed_.visit(index, [&](const Stripe& stripe) {
-          device_frame_.whiten(session_, stripe,
-                               [&](const WhitenedRows& whitened) { rows = pack_rows<Operand>(session_, stripe, whitened); });
+          device_frame_.whiten(session_, stripe, [&](const WhitenedRows& whitened) {
+            rows = pack_rows<Operand>(session_, stripe, whitened);
+          });
         });
-        const size_t bytes = rows.vectors.padded * (rows.vectors.depth * sizeof(Operand) + sizeof(RowTerms<RealOf<Operand>>));
+        const size_t bytes =
+            rows.vectors.padded * (rows.vectors.depth * sizeof(Operand) + sizeof(RowTerms<RealOf<Operand>>));
         if (index == kept.size() && session_.claim_cache(bytes)) {
           claimed_bytes_ += bytes;
           kept.push_back(rows);

@@ -24,23 +24,25 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // so that a later call does not report it again
   throw DeviceError(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::machine,
-              std::string("the GPU failed while ") + action + ": " + cudaGetErrorString(status));
+                    std::string("the GPU failed while ") + action + ": " + cudaGetErrorString(status));
 }
 
 void check(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   throw DeviceError(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::out_of_memory : ErrorKind::machine,
-              std::string("cuBLAS failed while ") + action + ", with status " + std::to_string(status));
+                    std::string("cuBLAS failed while ") + action + ", with status " + std::to_string(status));
 }
 
 MemoryPool::MemoryPool(int device)
-    : device_(device), most_idle_bytes_(inventory().gpus.at(static_cast<size_t>(device)).memory_bytes / kMemoryPerIdleByte) {}
+    : device_(device),
+      most_idle_bytes_(inventory().gpus.at(static_cast<size_t>(device)).memory_bytes / kMemoryPerIdleByte) {}
 
 std::shared_ptr<void> MemoryPool::take(size_t bytes) {
   Block block{nullptr, size_class(bytes)};
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](Block idle) { return idle.bytes == block.bytes; });
+    const auto found =
+        std::find_if(idle_.rbegin(), idle_.rend(), [&](Block idle) { return idle.bytes == block.bytes; });
     if (found != idle_.rend()) {
       block = *found;
       idle_.erase(std::next(found).base());

@@ -30,7 +30,8 @@ class Probe {
         if (k < probe.count_ && probe.views_[k].offset <= i) view = probe.views_[k];
       }
       const size_t at = (i - view.offset) / view.rows * view.stride + (i - view.offset) % view.rows;
-      out(i) = view.is_double ? static_cast<const double*>(view.values)[at] : static_cast<const float*>(view.values)[at];
+      out(i) =
+          view.is_double ? static_cast<const double*>(view.values)[at] : static_cast<const float*>(view.values)[at];
     });
   }
 

@@ -23,7 +23,9 @@ PackedRows<Operand> pack_rows(const Session& session, const Stripe& stripe, cons
   using Real = RealOf<Operand>;
   constexpr float kLengthRounding = 1.002F;  // of a row and of a draw, in half precision
   const size_t padded = stripe.x.rows;
-  PackedRows<Operand> packed{{}, session.make<SeriesTerms<Real>>(padded), session.make<SoftplusTerms<Real>>(padded),
+  PackedRows<Operand> packed{{},
+                             session.make<SeriesTerms<Real>>(padded),
+                             session.make<SoftplusTerms<Real>>(padded),
                              session.zeros<float>(padded / kRunLength + 1)};
   const Array<Real> sign_memory = session.make<Real>(padded);
   const Cells<Real> signs = sign_memory;
@@ -65,8 +67,9 @@ struct RemainderSums {
   __device__ float run_reach(size_t run) const { return run_reaches[run]; }
 
   template <bool kPlain, size_t kCount>
-  __device__ __forceinline__ void add(const Resident (&/*draws*/)[kCount], const Real (&t)[kCount], const Streamed& terms,
-                                      size_t row, Real (&odd)[kCount], Real (&even)[kCount]) const {
+  __device__ __forceinline__ void add(const Resident (&/*draws*/)[kCount], const Real (&t)[kCount],
+                                      const Streamed& terms, size_t row, Real (&odd)[kCount],
+                                      Real (&even)[kCount]) const {
     Real farthest = 0;
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i) farthest = scalar::larger(farthest, scalar::magnitude(t[i]));

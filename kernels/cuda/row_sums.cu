@@ -17,7 +17,8 @@ SampledBlock block_for(const Feed& feed, const Rows& rows, std::span<const doubl
 }
 
 /// Writes a row's site, and the row as (curvature * x, slope), so that one product with x gives both sums.
-__device__ void write_site(const Stripe& stripe, size_t r, const Site& site, Cells<double> sites, Cells<double> scaled) {
+__device__ void write_site(const Stripe& stripe, size_t r, const Site& site, Cells<double> sites,
+                           Cells<double> scaled) {
   sites(r, SiteColumn::slope) = site.slope;
   sites(r, SiteColumn::curvature) = site.curvature;
   const double* __restrict__ from = &stripe.x(r);
@@ -27,7 +28,8 @@ __device__ void write_site(const Stripe& stripe, size_t r, const Site& site, Cel
   scaled(r, stripe.x.columns) = site.slope;
 }
 
-void newton_sites(cudaStream_t stream, const Stripe& stripe, const double* point, Cells<double> sites, Cells<double> scaled) {
+void newton_sites(cudaStream_t stream, const Stripe& stripe, const double* point, Cells<double> sites,
+                  Cells<double> scaled) {
   for_each(stream, stripe.x.rows, [=] __device__(size_t r) {
     const Observation row = stripe.observations[r];
     double logit = 0;
@@ -59,7 +61,8 @@ void moment_sites(cudaStream_t stream, const Stripe& stripe, const WhitenedRows&
 void to_log_likelihoods(cudaStream_t stream, const Stripe& stripe, Cells<double> products) {
   for_each(stream, products.rows, products.columns, [=] __device__(size_t r, size_t point) {
     const Observation row = stripe.observations[r];
-    products(r, point) = scalar::log_likelihood(products(r, point) + row.offset, row.total_successes(), row.total_failures());
+    products(r, point) =
+        scalar::log_likelihood(products(r, point) + row.offset, row.total_successes(), row.total_failures());
   });
 }
 
@@ -103,8 +106,9 @@ Quadratic sum_quadratics(Session& session, Feed& feed, const Rows& rows, const F
       newton_sites(session.stream(), stripe, device_frame.centre(), sites, scaled);
       add_columns(session, sites.column(SiteColumn::value), stripe.first, block_rows, sampled, values);
     } else {
-      device_frame.whiten(session, stripe,
-                          [&](const WhitenedRows& whitened) { moment_sites(session.stream(), stripe, whitened, sites, scaled); });
+      device_frame.whiten(session, stripe, [&](const WhitenedRows& whitened) {
+        moment_sites(session.stream(), stripe, whitened, sites, scaled);
+      });
     }
     const Array<double> partials = session.make<double>(width * (width + 1), stripe.x.rows / block_rows);
     session.gemm<double>(width, width + 1, block_rows, {stripe.x.values, stripe.x.stride, true, block_rows},
@@ -130,7 +134,8 @@ Quadratic sum_quadratics(Session& session, Feed& feed, const Rows& rows, const F
   return total;
 }
 
-std::vector<double> sum_log_likelihoods(Session& session, Feed& feed, const Rows& rows, std::span<const double> points) {
+std::vector<double> sum_log_likelihoods(Session& session, Feed& feed, const Rows& rows,
+                                        std::span<const double> points) {
   const size_t width = rows.width();
   const size_t count = points.size() / width;
   if (rows.count == 0) return std::vector<double>(count);

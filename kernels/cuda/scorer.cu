@@ -52,7 +52,11 @@ class CudaScorer final : public Scorer {
 
  public:
   CudaScorer(Session& session, const DrawSet& set)
-      : session_(session), checker_(set), sides_(set.sides()), tail_(pareto_tail_length(set.count)), radius_(set.radius) {
+      : session_(session),
+        checker_(set),
+        sides_(set.sides()),
+        tail_(pareto_tail_length(set.count)),
+        radius_(set.radius) {
     std::vector<CoupleWeights<Real>> couples(round_up(set.stored, kVectorPadding), {0, 0});
     for (size_t s = 0; s < set.stored; ++s) {
       couples[s] = {static_cast<Real>(set.weights[s]),
@@ -92,7 +96,8 @@ class CudaScorer final : public Scorer {
     if (present.empty()) return;
     std::vector<std::int32_t> slots(rows.count, -1);
     for (size_t r = 0; r < rows.count; ++r) {
-      if (groups[r] >= 0) slots[r] = static_cast<std::int32_t>(std::ranges::lower_bound(present, groups[r]) - present.begin());
+      if (groups[r] >= 0)
+        slots[r] = static_cast<std::int32_t>(std::ranges::lower_bound(present, groups[r]) - present.begin());
     }
 
     std::vector<size_t> sampled;
@@ -178,7 +183,8 @@ class CudaScorer final : public Scorer {
       }
     }
     session_.then([this, sample = std::move(sample)] {
-      parallel_for(session_.settings().threads, sample.size(), [&](size_t k) { checker_.check_scores(sample[k].row(), sample[k].scores); });
+      parallel_for(session_.settings().threads, sample.size(),
+                   [&](size_t k) { checker_.check_scores(sample[k].row(), sample[k].scores); });
     });
   }
 
@@ -200,7 +206,8 @@ class CudaScorer final : public Scorer {
       members.reserve(sampled.size());
       for (const auto& row : sampled) members.push_back(row());
       const Range draws = session_.pick(totals.rows, kDrawsInTotalsCheck);
-      checker_.check_total(members, draws.first, std::span(*sums).subspan(slot_count * totals.rows + draws.first, draws.count));
+      checker_.check_total(members, draws.first,
+                           std::span(*sums).subspan(slot_count * totals.rows + draws.first, draws.count));
     });
     session_.wait();
     return sums;
@@ -247,10 +254,12 @@ class CudaScorer final : public Scorer {
   void for_each_row_tile(const Prepared& prepared, size_t row_bytes, const Body& body) {
     constexpr size_t kAligned = 8;  // as tensor cores want
     const size_t draws = round_up(draws_.count, kAligned);
-    const size_t most = round_up(session_.settings().tile_bytes / std::max(draws * sizeof(Real), row_bytes) + 1, kAligned);
+    const size_t most =
+        round_up(session_.settings().tile_bytes / std::max(draws * sizeof(Real), row_bytes) + 1, kAligned);
     for (size_t first = 0; first < prepared.rows.count; first += most) {
       const size_t count = std::min(most, prepared.rows.count - first);
-      const Array<Real> products = dot_products<Real>(session_, draws_, {0, draws}, prepared.rows, {first, round_up(count, kAligned)});
+      const Array<Real> products =
+          dot_products<Real>(session_, draws_, {0, draws}, prepared.rows, {first, round_up(count, kAligned)});
       body(first, RowTile<Real>{products, count, draws_.count, sides_, prepared.geometry + first});
     }
   }

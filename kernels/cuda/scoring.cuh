@@ -35,15 +35,19 @@ struct ProbabilitySums {
 
   LOGIS_HOST_DEVICE Resident resident(size_t row) const { return rows[row]; }
   LOGIS_HOST_DEVICE Streamed streamed(size_t draw) const { return weights[draw]; }
-  LOGIS_HOST_DEVICE bool shares_work(const Resident& row) const { return sizeof(Real) == 4 && mirrored && row.terms.gap == 0; }
+  LOGIS_HOST_DEVICE bool shares_work(const Resident& row) const {
+    return sizeof(Real) == 4 && mirrored && row.terms.gap == 0;
+  }
   __device__ float reach(const Resident& row) const { return shares_work(row) ? 0 : 1; }
   __device__ float run_reach(size_t /*run*/) const { return 1; }
 
   template <bool kPlain>
-  LOGIS_HOST_DEVICE void add_one(const Resident& row, Real product, const Streamed& weight, Real& first, Real& second) const {
+  LOGIS_HOST_DEVICE void add_one(const Resident& row, Real product, const Streamed& weight, Real& first,
+                                 Real& second) const {
     const Real t = row.scale * product;
     if (kPlain || shares_work(row)) {
-      scalar::add_mirrored_changes(row.terms, scalar::mirrored_exponential(t), weight.plus, weight.minus, first, second);
+      scalar::add_mirrored_changes(row.terms, scalar::mirrored_exponential(t), weight.plus, weight.minus, first,
+                                   second);
     } else {
       scalar::add_probability_change(row.terms, t, weight.plus, first, second);
       if (mirrored) scalar::add_probability_change(row.terms, -t, weight.minus, first, second);
@@ -51,8 +55,9 @@ struct ProbabilitySums {
   }
 
   template <bool kPlain, size_t kCount>
-  __device__ __forceinline__ void add(const Resident (&row)[kCount], const Real (&product)[kCount], const Streamed& weight,
-                                      size_t /*draw*/, Real (&first)[kCount], Real (&second)[kCount]) const {
+  __device__ __forceinline__ void add(const Resident (&row)[kCount], const Real (&product)[kCount],
+                                      const Streamed& weight, size_t /*draw*/, Real (&first)[kCount],
+                                      Real (&second)[kCount]) const {
     if (!kPlain && !mirrored) {  // apart, so that the rows' chains overlap
 #pragma unroll
       for (size_t i = 0; i < kCount; ++i)
@@ -103,10 +108,11 @@ Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, co
     geometry[r] = std::isfinite(logit + squares) ? RowGeometry{logit, std::sqrt(squares)} : RowGeometry{NAN, NAN};
     inverse_lengths(r) = geometry[r].length > 0 ? 1 / geometry[r].length : 0;
   });
-  return pack_vectors<Operand>(session, stripe.count, stripe.x.rows, whitened.rows.columns, [=] __device__(size_t r, size_t j) {
-    const double cell = whitened.rows(r, j);
-    return inverse_lengths(r) > 0 ? cell * inverse_lengths(r) : 0.0;
-  });
+  return pack_vectors<Operand>(session, stripe.count, stripe.x.rows, whitened.rows.columns,
+                               [=] __device__(size_t r, size_t j) {
+                                 const double cell = whitened.rows(r, j);
+                                 return inverse_lengths(r) > 0 ? cell * inverse_lengths(r) : 0.0;
+                               });
 }
 
 template <class Real>
@@ -121,7 +127,8 @@ void prepare_moments(cudaStream_t stream, const RowGeometry* geometry, size_t co
 
 /// `sums_of(r)` gives the row's two sums.
 template <class SumsOf>
-void finish_moments(cudaStream_t stream, const RowGeometry* geometry, size_t count, double radius, Scores out, SumsOf sums_of) {
+void finish_moments(cudaStream_t stream, const RowGeometry* geometry, size_t count, double radius, Scores out,
+                    SumsOf sums_of) {
   for_each(stream, count, [=] __device__(size_t r) {
     const RowGeometry row = geometry[r];
     const auto sums = sums_of(r);
@@ -199,8 +206,10 @@ __device__ void score_distribution(const RowTile<Real>& tile, const CoupleWeight
 }
 
 template <class Real>
-void score_distributions(cudaStream_t stream, const RowTile<Real>& tile, const CoupleWeights<Real>* weights, Scores out) {
-  for_each_warp(stream, tile.rows, [=] __device__(size_t row, unsigned lane) { score_distribution(tile, weights, out, row, lane); });
+void score_distributions(cudaStream_t stream, const RowTile<Real>& tile, const CoupleWeights<Real>* weights,
+                         Scores out) {
+  for_each_warp(stream, tile.rows,
+                [=] __device__(size_t row, unsigned lane) { score_distribution(tile, weights, out, row, lane); });
 }
 
 }  // namespace logis::kernels::cuda

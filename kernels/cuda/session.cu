@@ -61,7 +61,9 @@ void Session::multiply(const GemmShape& shape, GemmInput<void> a, GemmInput<void
   static constexpr double kDoubles[] = {0, 1};
   static constexpr float kFloats[] = {0, 1};
   const bool in_double = shape.input == CUDA_R_64F;
-  const auto number = [&](size_t value) { return in_double ? static_cast<const void*>(&kDoubles[value]) : &kFloats[value]; };
+  const auto number = [&](size_t value) {
+    return in_double ? static_cast<const void*>(&kDoubles[value]) : &kFloats[value];
+  };
   const auto operation = [](bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const auto narrow = [](size_t size) { return static_cast<int>(size); };
   const auto wide = [](size_t size) { return static_cast<long long>(size); };
@@ -105,7 +107,8 @@ std::shared_ptr<void> Session::upload_bytes(std::span<const std::byte> bytes) {
   return memory.memory();
 }
 
-void Session::stream_up(std::byte* to, std::span<const size_t> ends, const std::function<void(size_t, std::byte*)>& fill) {
+void Session::stream_up(std::byte* to, std::span<const size_t> ends,
+                        const std::function<void(size_t, std::byte*)>& fill) {
   if (ends.empty()) return;
   const auto start_of = [&](size_t chunk) { return chunk == 0 ? 0 : ends[chunk - 1]; };
   std::vector<Word> sums(ends.size());

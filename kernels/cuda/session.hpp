@@ -72,7 +72,8 @@ class Session {
 
   /// Each of `batches` products a * b (rows x columns) goes to c in turn. Sums are in float, or in double for double.
   template <class In, class Out>
-  void gemm(size_t rows, size_t columns, size_t depth, GemmInput<In> a, GemmInput<In> b, Out* c, size_t batches = 1) const {
+  void gemm(size_t rows, size_t columns, size_t depth, GemmInput<In> a, GemmInput<In> b, Out* c,
+            size_t batches = 1) const {
     const GemmShape shape{rows, columns, depth, batches, type_of<In>(), type_of<Out>()};
     multiply(shape, a.untyped(), b.untyped(), c);
   }
@@ -90,9 +91,10 @@ class Session {
   /// Queues a download of cells that have no gaps. `to` must last until the next wait.
   template <class T>
   void fetch(const T* from, Cells<std::remove_const_t<T>> to, std::shared_ptr<void> owner = nullptr) {
-    context_.fetch(reinterpret_cast<const std::byte*>(from), to.size() * sizeof(T),
-                   {reinterpret_cast<std::byte*>(to.values), to.rows * sizeof(T), to.stride * sizeof(T), std::move(owner)},
-                   settings_.threads);
+    context_.fetch(
+        reinterpret_cast<const std::byte*>(from), to.size() * sizeof(T),
+        {reinterpret_cast<std::byte*>(to.values), to.rows * sizeof(T), to.stride * sizeof(T), std::move(owner)},
+        settings_.threads);
   }
 
   template <class T>

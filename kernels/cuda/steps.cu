@@ -71,7 +71,8 @@ void run_step(Session& session, S step) {
     cells.add(window.product.draws);
     cells.add(step.product.cells.slice(sampled.first, sampled.count));
   }
-  const Fetched<double> before = requires { S::kInPlace; } ? cells.fetch(session) : nullptr;
+  const Fetched<double> before = requires { S::kInPlace; }
+  ? cells.fetch(session) : nullptr;
   if constexpr (steps::Summing<S>) {
     for_each(session.stream(), shape.rows, EachDraw<S>{step, shape.columns});
   } else {
@@ -93,8 +94,8 @@ void fill_normals(cudaStream_t stream, const RandomKey& key, Cells<float> out) {
     float normal[4];
 #pragma unroll
     for (size_t k = 0; k < 4; k += 2) {
-      scalar::normal_pair(static_cast<float>(bits.word[k] >> 1U), static_cast<float>(static_cast<int>(bits.word[k + 1])),
-                          normal[k], normal[k + 1]);
+      scalar::normal_pair(static_cast<float>(bits.word[k] >> 1U),
+                          static_cast<float>(static_cast<int>(bits.word[k + 1])), normal[k], normal[k + 1]);
     }
 #pragma unroll
     for (size_t k = 0; k < 4; ++k) {

@@ -33,8 +33,8 @@ struct Level {
   }
 };
 
-void survey_leaves(cudaStream_t stream, const Feature* features, const Clip* clips, const OutcomeColumns& outcome, size_t count,
-                   Cells<double> trials, Cells<ColumnSums> columns, Cells<OutcomeSums> outcomes) {
+void survey_leaves(cudaStream_t stream, const Feature* features, const Clip* clips, const OutcomeColumns& outcome,
+                   size_t count, Cells<double> trials, Cells<ColumnSums> columns, Cells<OutcomeSums> outcomes) {
   for_each(stream, outcomes.rows, [=] __device__(size_t leaf) {
     OutcomeSums sums;
     for (size_t r = leaf * kRowsInLeaf; r < lesser(count, (leaf + 1) * kRowsInLeaf); ++r) {
@@ -79,13 +79,16 @@ void merge_children(cudaStream_t stream, Cells<Sums> children, Cells<Sums> paren
   });
 }
 
-Range members(size_t node, size_t length, size_t count) { return {node * length, std::min(length, count - node * length)}; }
+Range members(size_t node, size_t length, size_t count) {
+  return {node * length, std::min(length, count - node * length)};
+}
 
 }  // namespace
 
 Survey survey_on_device(Session& session, const Rows& rows, std::span<const Clip> clips) {
   const size_t width = rows.width();
-  const size_t length = round_up(kStripesAtOnce * session.settings().stripe_bytes / stripe_row_bytes(width) + 1, kRowsInLeaf);
+  const size_t length =
+      round_up(kStripesAtOnce * session.settings().stripe_bytes / stripe_row_bytes(width) + 1, kRowsInLeaf);
   const Array<Clip> device_clips = session.upload(clips);
   const size_t checked_row = session.pick(rows.count).first;
   std::vector<std::function<Survey()>> parts;
@@ -94,26 +97,29 @@ Survey survey_on_device(Session& session, const Rows& rows, std::span<const Clip
     const Rows* resident = resident_cells(session, part);
     const Rows cells = resident != nullptr ? *resident : RowUpload(part).send(session);
     Level level(session, width, divide_up(part.count, kRowsInLeaf));
-    survey_leaves(session.stream(), upload_features(session, part, cells).values, clips.empty() ? nullptr : device_clips.values,
-                  cells.outcome, part.count, session.make<double>(part.count), level.columns, level.outcomes);
+    survey_leaves(session.stream(), upload_features(session, part, cells).values,
+                  clips.empty() ? nullptr : device_clips.values, cells.outcome, part.count,
+                  session.make<double>(part.count), level.columns, level.outcomes);
     const bool is_checked = checked_row / length == first / length;
     size_t node = checked_row % length / kRowsInLeaf;
     if (is_checked) {
       const Range leaf = members(node, kRowsInLeaf, part.count);
-      session.then([=, found = level.fetch(session, {node, 1}), own = fetch_rows(session, part.slice(leaf.first, leaf.count))] {
-        check_survey(found(), cpu::make_backend(1)->survey(own().view(), clips));
-      });
+      session.then(
+          [=, found = level.fetch(session, {node, 1}), own = fetch_rows(session, part.slice(leaf.first, leaf.count))] {
+            check_survey(found(), cpu::make_backend(1)->survey(own().view(), clips));
+          });
     }
     while (level.outcomes.rows > 1) {
       const size_t children = level.outcomes.rows;
       const Level parents(session, width, divide_up(children, kChildren));
       merge_children<ColumnSums>(session.stream(), level.columns, parents.columns);
-      merge_children(session.stream(), level.outcomes.reshaped(1, children), parents.outcomes.reshaped(1, parents.outcomes.rows));
+      merge_children(session.stream(), level.outcomes.reshaped(1, children),
+                     parents.outcomes.reshaped(1, parents.outcomes.rows));
       node /= kChildren;
       if (is_checked) {
-        session.then([found = parents.fetch(session, {node, 1}), merged = level.fetch(session, members(node, kChildren, children))] {
-          check_survey(found(), merged());
-        });
+        session.then(
+            [found = parents.fetch(session, {node, 1}),
+             merged = level.fetch(session, members(node, kChildren, children))] { check_survey(found(), merged()); });
       }
       level = parents;
     }

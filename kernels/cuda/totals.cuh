@@ -1,5 +1,5 @@
-// Each draw's sum of weight x probability over the rows of a group. A tile's rows are sorted by group and cut into short
-// segments; the segments are summed, and then those of each group.
+// Each draw's sum of weight x probability over the rows of a group. A tile's rows are sorted by group and cut into
+// short segments; the segments are summed, and then those of each group.
 #pragma once
 
 #include <numeric>
@@ -33,13 +33,14 @@ struct Segments {
 };
 
 template <class Real>
-void sum_segments(cudaStream_t stream, const RowTile<Real>& tile, const Observation* observations, const std::uint32_t* order,
-                  const std::uint32_t* bounds, Cells<double> sums) {
+void sum_segments(cudaStream_t stream, const RowTile<Real>& tile, const Observation* observations,
+                  const std::uint32_t* order, const std::uint32_t* bounds, Cells<double> sums) {
   for_each(stream, sums.rows, sums.columns, [=] __device__(size_t draw, size_t segment) {
     double sum = 0;
     for (size_t k = bounds[segment]; k < bounds[segment + 1]; ++k) {
       const size_t row = order[k];
-      sum += observations[row].weight * scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
+      sum += observations[row].weight *
+             scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
     }
     sums(draw, segment) = sum;
   });
@@ -56,10 +57,11 @@ inline void merge_segments(cudaStream_t stream, Cells<const double> sums, const 
 
 /// Adds to `totals`, draws x slots.
 template <class Real>
-void add_to_totals(Session& session, const RowTile<Real>& tile, const Observation* observations, const Segments& segments,
-                   Cells<double> totals) {
+void add_to_totals(Session& session, const RowTile<Real>& tile, const Observation* observations,
+                   const Segments& segments, Cells<double> totals) {
   std::vector<std::uint32_t> lists = segments.order;
-  for (const auto* list : {&segments.bounds, &segments.runs, &segments.slots}) lists.insert(lists.end(), list->begin(), list->end());
+  for (const auto* list : {&segments.bounds, &segments.runs, &segments.slots})
+    lists.insert(lists.end(), list->begin(), list->end());
   const Array<std::uint32_t> on_device = session.upload<std::uint32_t>(lists);
   const std::uint32_t* order = on_device.values;
   const std::uint32_t* bounds = order + segments.order.size();

@@ -30,7 +30,8 @@ RowUpload::RowUpload(const Rows& rows) : copy_(rows) {
   copy_.features.clear();
   for (const ColumnBlock& block : rows.features) {
     const bool is_by_column = std::abs(block.column_stride) > std::abs(block.row_stride);
-    for (size_t j = 0; j < (is_by_column ? block.width : 1); ++j) copy_.features.push_back(is_by_column ? block.column(j) : block);
+    for (size_t j = 0; j < (is_by_column ? block.width : 1); ++j)
+      copy_.features.push_back(is_by_column ? block.column(j) : block);
   }
   for (ColumnBlock* block : copy_.blocks()) plan(*block);
 }
@@ -65,7 +66,8 @@ Rows RowUpload::send(Session& session, const Array<std::byte>& memory) const {
   auto offset = offsets_.begin();
   for (ColumnBlock* block : copy.blocks()) {
     std::byte* start = memory.values + *offset++;
-    if (block->values != nullptr) *block = {start, block->element, static_cast<ptrdiff_t>(block->width), 1, block->width};
+    if (block->values != nullptr)
+      *block = {start, block->element, static_cast<ptrdiff_t>(block->width), 1, block->width};
   }
   copy.on_device = true;
   copy.owner = memory.memory();

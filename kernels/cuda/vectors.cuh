@@ -49,7 +49,8 @@ Vectors<Operand> pack_vectors(const Session& session, size_t count, size_t padde
 #pragma unroll
       for (size_t k = 0; k < kCount; ++k) {
         const size_t j = w * kCount + k;
-        word.cell[k] = static_cast<Operand>(static_cast<RealOf<Operand>>(vector < count && j < width ? cell(vector, j) : 0));
+        word.cell[k] =
+            static_cast<Operand>(static_cast<RealOf<Operand>>(vector < count && j < width ? cell(vector, j) : 0));
       }
       out[vector * words + w] = word;
     }
@@ -65,8 +66,8 @@ Vectors<Operand> pack_draws(const Session& session, Cells<const float> draws) {
 
 /// The dot products of some of `first`, down each column, with some of `second`.
 template <class Out, class Operand>
-Array<Out> dot_products(const Session& session, const Vectors<Operand>& first, Range rows, const Vectors<Operand>& second,
-                        Range columns) {
+Array<Out> dot_products(const Session& session, const Vectors<Operand>& first, Range rows,
+                        const Vectors<Operand>& second, Range columns) {
   Array<Out> products = session.make<Out>(rows.count, columns.count);
   session.gemm<Operand>(rows.count, columns.count, first.depth, {first.from(rows.first), first.depth, true},
                         {second.from(columns.first), second.depth}, products.values);

@@ -46,10 +46,9 @@ TEST_P(CudaFaultInFit, AutoEndsOnTheCpuAndADemandedGpuFails) {
     const bool by_smc = std::string_view(GetParam().second).starts_with("a gradient") ||
                         std::string_view(GetParam().second).find("particles") != std::string_view::npos;
     const bool loo = std::string_view(GetParam().second).find("row's") != std::string_view::npos;
-    return fit(data.view(), {.method = by_smc ? Method::smc : Method::importance_sampling,
-                             .draws = 1024,
-                             .loo = loo,
-                             .compute = compute});
+    return fit(
+        data.view(),
+        {.method = by_smc ? Method::smc : Method::importance_sampling, .draws = 1024, .loo = loo, .compute = compute});
   };
   const Model expected = job({"cpu"});
   const Model found = despite_fault(job);
@@ -59,20 +58,19 @@ TEST_P(CudaFaultInFit, AutoEndsOnTheCpuAndADemandedGpuFails) {
   EXPECT_EQ(found.summary().log_evidence, expected.summary().log_evidence);
 }
 
-INSTANTIATE_TEST_SUITE_P(, CudaFaultInFit,
-                         testing::Values(Fault{"upload", "checksum"}, Fault{"survey_leaves", "the outcomes"},
-                                         Fault{"merge_childrenINS0_10ColumnSums", "a column's"}, Fault{"gather_rows", "logit"},
-                                         Fault{"newton_sites", "logit"}, Fault{"add_partials", "over rows"},
-                                         Fault{"gemm", "over rows"}, Fault{"to_log_likelihoods", "log-likelihoods"},
-                                         Fault{"fill_normals", "a random draw"}, Fault{"StudentRadii", "a step"},
-                                         Fault{"TaylorTerms", "a step"}, Fault{"Exponentiate", "a step"},
-                                         Fault{"widen", "a product of draws"}, Fault{"TallyTerm", "over draws"},
-                                         Fault{"sort_descending", "largest weights"},
-                                         Fault{"pack_vectors", "a log weight"}, Fault{"to_sides", "a log weight"},
-                                         Fault{"to_slope_changes", "a gradient"}, Fault{"find_parents", "particles"},
-                                         Fault{"CoMomentTerm", "particles"}, Fault{"rank_ratios", "a row's"},
-                                         Fault{"error", "the GPU failed"}),
-                         kNameOf);
+INSTANTIATE_TEST_SUITE_P(
+    , CudaFaultInFit,
+    testing::Values(Fault{"upload", "checksum"}, Fault{"survey_leaves", "the outcomes"},
+                    Fault{"merge_childrenINS0_10ColumnSums", "a column's"}, Fault{"gather_rows", "logit"},
+                    Fault{"newton_sites", "logit"}, Fault{"add_partials", "over rows"}, Fault{"gemm", "over rows"},
+                    Fault{"to_log_likelihoods", "log-likelihoods"}, Fault{"fill_normals", "a random draw"},
+                    Fault{"StudentRadii", "a step"}, Fault{"TaylorTerms", "a step"}, Fault{"Exponentiate", "a step"},
+                    Fault{"widen", "a product of draws"}, Fault{"TallyTerm", "over draws"},
+                    Fault{"sort_descending", "largest weights"}, Fault{"pack_vectors", "a log weight"},
+                    Fault{"to_sides", "a log weight"}, Fault{"to_slope_changes", "a gradient"},
+                    Fault{"find_parents", "particles"}, Fault{"CoMomentTerm", "particles"},
+                    Fault{"rank_ratios", "a row's"}, Fault{"error", "the GPU failed"}),
+    kNameOf);
 
 class CudaFaultInPrediction : public CudaFault {};
 
@@ -97,11 +95,12 @@ TEST_P(CudaFaultInPrediction, AutoEndsOnTheCpuAndADemandedGpuFails) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, CudaFaultInPrediction,
-                         testing::Values(Fault{"upload", "checksum"}, Fault{"gemm", "a row's probability"},
+                         testing::Values(Fault{"upload", "checksum"}, Fault{"direct_copy", "checksum"},
+                                         Fault{"gemm", "a row's probability"},
                                          Fault{"ProbabilitySums", "a row's probability"},
                                          Fault{"finish_moments", "a row's probability"},
-                                         Fault{"score_distributions", "a row's"}, Fault{"sum_segments", "total"}, Fault{"merge_segments", "total"},
-                                         Fault{"error", "the GPU failed"}),
+                                         Fault{"score_distributions", "a row's"}, Fault{"sum_segments", "total"},
+                                         Fault{"merge_segments", "total"}, Fault{"error", "the GPU failed"}),
                          kNameOf);
 
 using CudaFaultInC = CudaFault;

@@ -1,8 +1,8 @@
 // Replaces kernels/cuda/libraries.cpp: the driver's contexts, and cuBLAS.
 #include "kernels/cuda/libraries.hpp"
 
-#include <array>
 #include <cuda_fp16.h>
+#include <array>
 
 #include "kernels/cpu/multiply.hpp"
 #include "tests/emulator/emulator.hpp"
@@ -85,18 +85,19 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublas
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t batched_gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m, int n,
-                            int k, const void* alpha, const void* a, cudaDataType a_type, int a_stride, long long a_step,
-                            const void* b, cudaDataType b_type, int b_stride, long long b_step, const void* beta, void* c,
-                            cudaDataType c_type, int c_stride, long long c_step, int batches, cublasComputeType_t compute,
-                            cublasGemmAlgo_t algorithm) {
+cublasStatus_t batched_gemm(cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m,
+                            int n, int k, const void* alpha, const void* a, cudaDataType a_type, int a_stride,
+                            long long a_step, const void* b, cudaDataType b_type, int b_stride, long long b_step,
+                            const void* beta, void* c, cudaDataType c_type, int c_stride, long long c_step, int batches,
+                            cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   for (int batch = 0; batch < batches && status == CUBLAS_STATUS_SUCCESS; ++batch) {
     const auto own = [&](const void* values, cudaDataType type, long long step) {
       return static_cast<char*>(const_cast<void*>(values)) + batch * step * static_cast<long long>(cell_bytes(type));
     };
     status = gemm(handle, a_operation, b_operation, m, n, k, alpha, own(a, a_type, a_step), a_type, a_stride,
-                  own(b, b_type, b_step), b_type, b_stride, beta, own(c, c_type, c_step), c_type, c_stride, compute, algorithm);
+                  own(b, b_type, b_step), b_type, b_stride, beta, own(c, c_type, c_step), c_type, c_stride, compute,
+                  algorithm);
   }
   return status;
 }
@@ -120,7 +121,9 @@ const Libraries& libraries() {
       [](cublasHandle_t handle) { return delete handle, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t handle, cudaStream_t stream) { return handle->stream = stream, CUBLAS_STATUS_SUCCESS; },
       [](cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; },
-      gemm, batched_gemm, [](libraryPropertyType, int* number) { return *number = 0, CUBLAS_STATUS_SUCCESS; }};
+      gemm,
+      batched_gemm,
+      [](libraryPropertyType, int* number) { return *number = 0, CUBLAS_STATUS_SUCCESS; }};
   return kEmulated;
 }
 

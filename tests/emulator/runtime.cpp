@@ -228,7 +228,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   const bool pageable = find(upload ? from : to, bytes) == nullptr;
   (upload ? state().counts.bytes_up : state().counts.bytes_down) += bytes;
   if (upload && pageable) {
-    enqueue_work(stream, "upload", [to, copy = std::string(static_cast<const char*>(from), bytes)] {
+    enqueue_work(stream, "direct_copy", [to, copy = std::string(static_cast<const char*>(from), bytes)] {
       std::memcpy(to, copy.data(), copy.size());
     });
   } else {

@@ -103,6 +103,15 @@ def test_fetch_content_builds_the_library_from_a_git_url(repository):
     assert "p = 0." in build_example(project, f"-DLOGIS_URL=file://{repository}", *QUICK_BUILD)
 
 
+def assert_needs_only_the_c_and_cpp_runtimes(environment):
+    binaries = [*environment.glob("lib/*/site-packages/logis/*.so"), *environment.glob("lib/*/*/logis_command/logis")]
+    assert len(binaries) == 3
+    for binary in binaries:
+        for name, path in re.findall(r"(\S+) => (\S+)", run(binary, program="ldd", env=clean_environment()).stdout):
+            is_runtime = re.match(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so", name)
+            assert is_runtime or path.startswith(str(environment)) or name.startswith(("libarrow", "libparquet"))
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_new_virtual_environment_fits_and_predicts(repository, source):
     run("-m", "venv", "venv", program=sys.executable)
@@ -110,13 +119,20 @@ def test_a_new_virtual_environment_fits_and_predicts(repository, source):
     environment = clean_environment(SKBUILD_CMAKE_ARGS=";".join(QUICK_BUILD))
     package = f"git+file://{repository}"
     if source == "wheel":
-        run("-m", "pip", "wheel", "--no-deps", repository, program=python, env=environment)
-        package = next(Path().glob("logis-*.whl"))
+        run(sys.executable, ".", program=repository / "cmake/wheel.sh", env=environment)
+        package = next(Path().glob("logis-*manylinux*.whl"))
     run("-m", "pip", "install", "--no-compile", package, program=python, env=environment)
     assert next(Path("venv").glob("lib/*/site-packages/logis/py.typed"))
     script = "import logis; model = logis.BayesianLogisticRegression()\n"
     script += "print(model.fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict([[-1], [4]]))"
     assert run("-c", script, program=python, env=environment).stdout == "[0 1]\n"
+
+    command = Path("venv/bin/logis").absolute()
+    Path("data.csv").write_text("x,y\n0,0\n1,1\n2,0\n3,1\n4,1\n")
+    run("fit", "data.csv", "--target", "y", "-o", "model", program=command, env=environment)
+    assert len(columns(run("predict", "model", "data.csv", program=command, env=environment).stdout)["p"]) == 5
+    if source == "wheel":
+        assert_needs_only_the_c_and_cpp_runtimes(Path("venv").absolute())
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))])

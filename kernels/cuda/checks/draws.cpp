@@ -58,11 +58,13 @@ void repeat_step(S step, const Matrix& multiplier, const double* before, const d
     step.product.cells = {nullptr, step.product.draws.rows, multiplier.columns};
     bring_here(step.product.draws);
     bring_here(step.product.cells);
-    check_product<std::remove_pointer_t<decltype(multiplier.values)>>(step.product.draws, multiplier, step.product.cells, seed);
+    check_product<std::remove_pointer_t<decltype(multiplier.values)>>(step.product.draws, multiplier,
+                                                                      step.product.cells, seed);
   }
   cpu::run_with_product(step);
   steps::for_each_operand(step, [&]<class T>(const Cells<T>& operand) {
-    const double least = requires { S::kCancels; } ? 1 : std::numeric_limits<T>::min() / kStepRounding<T>;
+    const double least = requires { S::kCancels; }
+    ? 1 : std::numeric_limits<T>::min() / kStepRounding<T>;
     for (const double own : operand.span())
       require_near("a step of the sampler", *after++, own, kStepRounding<T> * (std::fabs(own) + least));
   });
@@ -74,7 +76,8 @@ void check_normals(const RandomKey& key, Cells<const double> found) {
   cpu::HostDraws host;
   const Draws own = host.make<float>(found.rows, found.columns);
   host.normals(key, own);
-  for (size_t i = 0; i < own.size(); ++i) require_near("a random draw", found.values[i], own.values[i], kNormalRounding);
+  for (size_t i = 0; i < own.size(); ++i)
+    require_near("a random draw", found.values[i], own.values[i], kNormalRounding);
 }
 
 std::function<void()> step_check(const steps::Step& window, const std::shared_ptr<std::vector<double>>& before,
@@ -82,7 +85,9 @@ std::function<void()> step_check(const steps::Step& window, const std::shared_pt
   return std::visit(
       [&]<class S>(const S& step) -> std::function<void()> {
         if constexpr (steps::Multiplying<S>) {
-          return [=, multiplier = step.product.by->on_host] { repeat_step(step, multiplier, before->data(), after->data(), seed); };
+          return [=, multiplier = step.product.by->on_host] {
+            repeat_step(step, multiplier, before->data(), after->data(), seed);
+          };
         } else {
           return [=] { repeat_step(step, nullptr, before->data(), after->data(), seed); };
         }
@@ -109,7 +114,8 @@ void check_tally(std::span<const double> values, size_t first, const Tally& foun
 void check_largest(std::span<const double> values, size_t first, size_t draws, std::span<const Ranked> found) {
   size_t listed = 0;
   for (size_t k = 0; k < found.size(); ++k) {
-    if (found[k].index >= draws || (k > 0 && !found[k - 1].leads(found[k]))) disagree("the order of the largest weights");
+    if (found[k].index >= draws || (k > 0 && !found[k - 1].leads(found[k])))
+      disagree("the order of the largest weights");
     if (found[k].index - first >= values.size()) continue;
     require_near("one of the largest weights", found[k].value, values[found[k].index - first], 0);
     ++listed;
@@ -121,7 +127,8 @@ void check_largest(std::span<const double> values, size_t first, size_t draws, s
 
 void check_co_moments(Cells<const double> pairs, const CoMoments& found) {
   CoMoments own;
-  for (size_t s = 1; s < pairs.rows; ++s) own.merge(CoMoments::of(pairs(s, 0) - pairs(0, 0), pairs(s, 1) - pairs(0, 1)));
+  for (size_t s = 1; s < pairs.rows; ++s)
+    own.merge(CoMoments::of(pairs(s, 0) - pairs(0, 0), pairs(s, 1) - pairs(0, 1)));
   const double size = own.xx + own.yy + static_cast<double>(pairs.rows);
   for (const auto sum : {&CoMoments::x, &CoMoments::y, &CoMoments::xx, &CoMoments::yy, &CoMoments::xy})
     require_near("a moment of the particles", found.*sum, own.*sum, kDoubleRounding * size);

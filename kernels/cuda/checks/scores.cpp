@@ -18,14 +18,20 @@ constexpr double kNearOne = 2e-16;          // a probability near one holds no m
 /// Relative to the lengths of a row and a draw.
 double product_rounding(Arithmetic arithmetic, size_t width) {
   const double in_float = kFloatRounding * static_cast<double>(width + 8);
-  return arithmetic == Arithmetic::float64 ? kDoubleRounding : arithmetic == Arithmetic::float32 ? in_float : in_float + kHalfRounding;
+  return arithmetic == Arithmetic::float64   ? kDoubleRounding
+         : arithmetic == Arithmetic::float32 ? in_float
+                                             : in_float + kHalfRounding;
 }
 
-double sum_rounding(Arithmetic arithmetic) { return arithmetic == Arithmetic::float64 ? kDoubleRounding : kFloatSumRounding; }
+double sum_rounding(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::float64 ? kDoubleRounding : kFloatSumRounding;
+}
 
 }  // namespace
 
-ScoreChecker::ScoreChecker(const DrawSet& set) : draws_(set.draws.begin(), set.draws.end()), set_(set) { set_.draws = {}; }
+ScoreChecker::ScoreChecker(const DrawSet& set) : draws_(set.draws.begin(), set.draws.end()), set_(set) {
+  set_.draws = {};
+}
 
 ScoreChecker::Logits ScoreChecker::logits_of(const FetchedRows& row, size_t first_draw, size_t draws) const {
   const Dot central = SizedVector(set_.frame.centre).logit(row, 0);
@@ -84,7 +90,8 @@ double ScoreChecker::weight_under(const Logits& logits, double limit) const {
 void ScoreChecker::check_scores(const FetchedRows& row, const Scores& found) const {
   constexpr double kLargestFloat = 1e18;  // whose square is one too
   const Logits logits = logits_of(row, 0, set_.stored);
-  if (!std::isfinite(logits.central + logits.reach)) return require_near("a row that has no score", *found.mean, NAN, 0);
+  if (!std::isfinite(logits.central + logits.reach))
+    return require_near("a row that has no score", *found.mean, NAN, 0);
   if (!(logits.reach + std::fabs(logits.central) < kLargestFloat)) return;
   check_moments(logits, *found.mean, *found.sd);
 
@@ -94,20 +101,22 @@ void ScoreChecker::check_scores(const FetchedRows& row, const Scores& found) con
   const double slack = kFloatSumRounding + kFloatRounding * static_cast<double>(set_.stored) / 32;
   if (found.below != nullptr) {
     const double limit = found.threshold_logit - logits.central;
-    require_within("a row's chance of being under the threshold", *found.below, weight_under(logits, limit - margin) - slack,
-                   weight_under(logits, limit + margin + 1e-30) + slack);
+    require_within("a row's chance of being under the threshold", *found.below,
+                   weight_under(logits, limit - margin) - slack, weight_under(logits, limit + margin + 1e-30) + slack);
   }
   if (found.lower == nullptr) return;
   for (const auto& [end, share] : {std::pair{*found.lower, found.tail_share}, {*found.upper, 1 - found.tail_share}}) {
     const auto change_at = [&](double p) { return std::log(p) - std::log1p(-p) - logits.central; };
     const double low = change_at(std::fmax(end * (1 - 2 * kNearOne) - 1e-300, 0.0)) - margin - kBisectionWidth;
     const double high = change_at(std::fmin(end * (1 + 2 * kNearOne) + 1e-300, 1.0)) + margin + kBisectionWidth;
-    if (!(0 <= end && end <= 1 && weight_under(logits, low) <= share + slack && weight_under(logits, high) >= share - slack))
+    if (!(0 <= end && end <= 1 && weight_under(logits, low) <= share + slack &&
+          weight_under(logits, high) >= share - slack))
       disagree("an end of a row's interval");
   }
 }
 
-void ScoreChecker::check_total(std::span<const FetchedRows> rows, size_t first_draw, std::span<const double> found) const {
+void ScoreChecker::check_total(std::span<const FetchedRows> rows, size_t first_draw,
+                               std::span<const double> found) const {
   constexpr double kLeastProbability = 1e-34;  // where float's exponential saturates
   const size_t side = first_draw / set_.stored;
   const size_t first = first_draw % set_.stored;
@@ -131,7 +140,8 @@ void ScoreChecker::check_left_out(const FetchedRows& row, double logit, std::spa
                                   const LeftOut& found) const {
   const Logits logits = logits_of(row, 0, set_.stored);
   require_near("a row's logit", logit, logits.central, logits.error);
-  for (size_t s = 0; s < set_.stored; ++s) require_near("a row's logit at a draw", changes[s], logits.changes[s], logits.error);
+  for (size_t s = 0; s < set_.stored; ++s)
+    require_near("a row's logit at a draw", changes[s], logits.changes[s], logits.error);
 
   const Observation& observation = row.observations[0];
   const Surprise surprise_at(logit, observation);

@@ -30,8 +30,8 @@ std::vector<double> random_direction(size_t width, std::uint64_t seed) {
 void check_survey(const Survey& on_gpu, const Survey& on_host) {
   const OutcomeSums& outcome = on_gpu.outcome;
   const OutcomeSums& own = on_host.outcome;
-  if (outcome.rows != own.rows || outcome.first_invalid_row != own.first_invalid_row || outcome.fingerprint != own.fingerprint ||
-      outcome.has_fractional_weight != own.has_fractional_weight) {
+  if (outcome.rows != own.rows || outcome.first_invalid_row != own.first_invalid_row ||
+      outcome.fingerprint != own.fingerprint || outcome.has_fractional_weight != own.has_fractional_weight) {
     disagree("the outcomes");
   }
   require_near("the number of trials", outcome.trials, own.trials, kDoubleRounding * own.trials);
@@ -48,8 +48,9 @@ void check_survey(const Survey& on_gpu, const Survey& on_host) {
     require_near("a column's least value", found.min, column.min, 0);
     require_near("a column's largest value", found.max, column.max, 0);
     require_near("a column's mean", found.mean, column.mean, shift);
-    require_near("a column's sum of squares", found.squares, column.squares,
-                 kSquaresRounding * column.squares + column.weight * shift * (column.max - column.min + shift) + 1e-300);
+    require_near(
+        "a column's sum of squares", found.squares, column.squares,
+        kSquaresRounding * column.squares + column.weight * shift * (column.max - column.min + shift) + 1e-300);
     if (found.has_inner_value != column.has_inner_value) disagree("whether a column has over two values");
   }
 }
@@ -65,8 +66,8 @@ void check_sites(const FetchedRows& rows, const Frame& frame, Cells<const double
     Site site;
     double value = 0;
     if (frame.factor.empty()) {
-      value = scalar::log_likelihood(sites(r, SiteColumn::logit), row.total_successes(), row.total_failures(), site.slope,
-                                     site.curvature);
+      value = scalar::log_likelihood(sites(r, SiteColumn::logit), row.total_successes(), row.total_failures(),
+                                     site.slope, site.curvature);
     } else {
       const SizedVector own = whitened(frame, rows, r);
       require_near("the variance of a row's logit", sites(r, SiteColumn::variance), squared_norm(own.values),
@@ -124,7 +125,8 @@ void check_log_likelihood(const FetchedRows& rows, std::span<const double> point
   require_near("a sum of log-likelihoods over rows", value, own.value, kDoubleRounding * own.size);
 }
 
-void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double ahead, double behind) {
+void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double ahead,
+                      double behind) {
   const SizedVector centre(frame.centre);
   const SizedVector deviation(frame, draw);
   double own_ahead = 0;

@@ -23,7 +23,8 @@ void check_quadratic(const FetchedRows& rows, Cells<const double> sites, Cells<c
 void check_log_likelihood(const FetchedRows& rows, std::span<const double> point, double value);
 
 /// At one draw and at its mirror image, in double.
-void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double ahead, double behind);
+void check_remainders(const FetchedRows& rows, const Frame& frame, std::span<const double> draw, double ahead,
+                      double behind);
 
 /// At one draw, along a direction made from `seed`.
 void check_gradient_change(const FetchedRows& rows, const Frame& frame, std::span<const double> draw,

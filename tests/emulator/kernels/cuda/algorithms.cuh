@@ -22,7 +22,8 @@ Array<typename Term::Sum> reduce_segments(const Session& session, size_t length,
 template <class Term>
 typename Term::Sum reduce(const Session& session, size_t length, const Term& term) {
   typename Term::Sum sum;
-  cudaMemcpyAsync(&sum, reduce_segments(session, length, 1, term).values, sizeof sum, cudaMemcpyDeviceToHost, session.stream());
+  cudaMemcpyAsync(&sum, reduce_segments(session, length, 1, term).values, sizeof sum, cudaMemcpyDeviceToHost,
+                  session.stream());
   return sum;
 }
 

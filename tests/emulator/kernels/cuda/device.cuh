@@ -21,7 +21,8 @@ namespace logis::kernels::cuda {
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads, cudaStream_t stream,
             const Arguments&... arguments) {
-  emulator::enqueue_work(stream, typeid(kernel).name(), [=] { emulator::run_grid(blocks, threads, [&] { kernel(arguments...); }); });
+  emulator::enqueue_work(stream, typeid(kernel).name(),
+                         [=] { emulator::run_grid(blocks, threads, [&] { kernel(arguments...); }); });
 }
 
 template <class Body>
