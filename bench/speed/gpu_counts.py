@@ -10,7 +10,7 @@ from typing import Any
 
 from bench import common
 
-# The fused kernel at 33 to 64 coefficients. Four of its mma instructions give a thread four products, of two pairs each.
+# The fused kernel at 33 to 64 coefficients. Four mma instructions give a thread four products, of two pairs each.
 SERIES_KERNEL = r"fused_sumsILi2E.*RemainderSums"
 PAIRS_PER_MMA = 2
 COUNTS = ("stream waits", "event waits", "allocations", "pinned bytes", "bytes up", "bytes down")

@@ -2,6 +2,9 @@
 // A reduced type has `merge`, and its default value merges as nothing.
 #pragma once
 
+// A batch has under 2^32 draws, and Thrust would otherwise compile each kernel twice.
+#define THRUST_FORCE_32_BIT_OFFSET_TYPE
+
 #include <thrust/execution_policy.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>

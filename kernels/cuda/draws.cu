@@ -15,7 +15,8 @@ template <class Part>
 struct Split {
   Part sampled, others;
 
-  __host__ __device__ void merge(const Split& other) {
+  /// Inlined, CUB's unrolled loops would hold it hundreds of times.
+  __noinline__ __host__ __device__ void merge(const Split& other) {
     sampled.merge(other.sampled);
     others.merge(other.others);
   }

@@ -7,7 +7,7 @@
 // A Sums policy has Resident resident(index), Streamed streamed(index), and
 // add<kPlain, N>(residents[N], t[N], streamed, streamed_index, first[N], second[N]). Padding must add nothing.
 // The plain form has no branches. It serves a run of streamed vectors if reach(resident) * run_reach(run) < 1 for all
-// of a warp's residents. kBlocksAtOnce is how many blocks should share a multiprocessor's registers.
+// of a warp's residents.
 #pragma once
 
 #include "kernels/cuda/vectors.cuh"
@@ -21,10 +21,13 @@ inline constexpr unsigned kRunLength = 32;
 /// As many groups of 16 residents as fit in a warp's registers.
 constexpr int tiles_for(int chunks) { return chunks <= 2 ? 4 : 2; }
 
+/// As many blocks as can share a multiprocessor's registers without spilling.
+constexpr int blocks_for(int chunks) { return chunks <= 3 ? 3 : 2; }
+
 /// A warp holds 16 * kTiles residents in registers as mma's A operand, and streams its block's slab past them, eight
 /// vectors at a time. A dot product does not care about the order of k, so each lane loads 16 adjacent bytes.
 template <int kChunks, int kTiles, class Sums>
-__global__ void __launch_bounds__(kBlockThreads, kChunks <= 3 ? Sums::kBlocksAtOnce : 2)
+__global__ void __launch_bounds__(kBlockThreads, blocks_for(kChunks))
     fused_sums(const uint4* __restrict__ residents,  // resident_count x (4 * kChunks)
                const uint4* __restrict__ streamed,   // streamed_count x (4 * kChunks)
                unsigned resident_count, unsigned streamed_count, unsigned slab, Sums sums,

@@ -52,7 +52,6 @@ PackedRows<Operand> pack_rows(const Session& session, const Stripe& stripe, cons
 /// nearly every row of a large table, a thread still takes it if all of its t are in reach.
 template <class Real>
 struct RemainderSums {
-  static constexpr int kBlocksAtOnce = 4;
   using Resident = float;  ///< The draw's length.
   using Streamed = SeriesTerms<Real>;
 

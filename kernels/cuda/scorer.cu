@@ -200,7 +200,7 @@ class CudaScorer final : public Scorer {
     });
     std::vector<std::function<FetchedRows()>> sampled;
     for (const size_t r : checked) sampled.push_back(fetch_rows(session_, rows.slice(r, 1)));
-    const Fetched<double> sums = session_.fetch(totals);
+    Fetched<double> sums = session_.fetch(totals);
     session_.then([&] {
       std::vector<FetchedRows> members;
       members.reserve(sampled.size());

@@ -22,7 +22,6 @@ struct alignas(2 * sizeof(Real)) CoupleWeights {
 /// neighbours: they decide only which form is taken, and both do the same arithmetic.
 template <class Real>
 struct ProbabilitySums {
-  static constexpr int kBlocksAtOnce = 3;
   struct Resident {
     ProbabilityTerms<Real> terms;
     Real scale;

@@ -99,7 +99,7 @@ class Session {
 
   template <class T>
   Fetched<std::remove_const_t<T>> fetch(const Cells<T>& from) {
-    const auto values = std::make_shared<std::vector<std::remove_const_t<T>>>(from.size());
+    auto values = std::make_shared<std::vector<std::remove_const_t<T>>>(from.size());
     fetch(from.values, {values->data(), from.size()}, values);
     return values;
   }

@@ -40,8 +40,8 @@ template <class Operand, class Cell>
 Vectors<Operand> pack_vectors(const Session& session, size_t count, size_t padded, size_t width, Cell cell) {
   constexpr size_t kCount = Word<Operand>::kCount;
   const size_t words = depth_of<Operand>(width) / kCount;
-  const Vectors<Operand> packed{session.make<Operand>(words * kCount, padded + Vectors<Operand>::kSpare), count, padded,
-                                words * kCount};
+  Vectors<Operand> packed{session.make<Operand>(words * kCount, padded + Vectors<Operand>::kSpare), count, padded,
+                          words * kCount};
   auto* out = reinterpret_cast<Word<Operand>*>(packed.cells.values);
   for_each(session.stream(), packed.cells.columns, divide_up(words, 2), [=] __device__(size_t vector, size_t pair) {
     for (size_t w = 2 * pair; w < lesser(2 * pair + 2, words); ++w) {

@@ -14,6 +14,7 @@
 #define blockIdx (::logis::emulator::position().block)
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#define __noinline__
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
 
 namespace logis::kernels::cuda {
