@@ -437,6 +437,12 @@ concept Multiplying = requires(S step) {
   step.product;
 };
 
+template <class S>
+concept InPlace = S::kInPlace;
+
+template <class S>
+concept Cancelling = S::kCancels;
+
 template <class S, class Body>
 void for_each_operand(S& step, const Body& body) {
   std::apply([&](auto&... operand) { (body(operand), ...); }, step.operands());

@@ -8,7 +8,7 @@
 namespace logis::kernels::cuda {
 namespace {
 
-constexpr size_t kDrawsInCheckedSum = 1024;
+constexpr size_t kDrawsInCheckedSum = 512;
 
 /// A sum over draws, with the part that the host repeats kept apart.
 template <class Part>

@@ -67,18 +67,18 @@ void run_step(Session& session, S step) {
   S window = steps::narrowed(step, sampled.first, sampled.count);
   Probe cells;
   steps::for_each_operand(window, [&](const auto& operand) { cells.add(operand); });
+  const Probe operands = cells;
   if constexpr (steps::Multiplying<S>) {
     cells.add(window.product.draws);
     cells.add(step.product.cells.slice(sampled.first, sampled.count));
   }
-  const Fetched<double> before = requires { S::kInPlace; }
-  ? cells.fetch(session) : nullptr;
+  const Fetched<double> before = steps::InPlace<S> ? cells.fetch(session) : nullptr;
   if constexpr (steps::Summing<S>) {
     for_each(session.stream(), shape.rows, EachDraw<S>{step, shape.columns});
   } else {
     for_each(session.stream(), shape.rows, shape.columns, EachCell<S>{step});
   }
-  const Fetched<double> after = cells.fetch(session);
+  const Fetched<double> after = (before ? operands : cells).fetch(session);
   session.then(step_check(window, before ? before : after, after, session.random_word()));
 }
 

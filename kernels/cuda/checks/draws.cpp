@@ -63,8 +63,7 @@ void repeat_step(S step, const Matrix& multiplier, const double* before, const d
   }
   cpu::run_with_product(step);
   steps::for_each_operand(step, [&]<class T>(const Cells<T>& operand) {
-    const double least = requires { S::kCancels; }
-    ? 1 : std::numeric_limits<T>::min() / kStepRounding<T>;
+    const double least = steps::Cancelling<S> ? 1 : std::numeric_limits<T>::min() / kStepRounding<T>;
     for (const double own : operand.span())
       require_near("a step of the sampler", *after++, own, kStepRounding<T> * (std::fabs(own) + least));
   });
