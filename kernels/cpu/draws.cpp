@@ -81,6 +81,32 @@ void run_shared(const S& step, int threads) {
   }
 }
 
+/// Few runs hold one of the largest values, and the others are only summed, which vectorises.
+Tally tally_of(std::span<const double> values) {
+  constexpr size_t kRun = 32;
+  Tally tally;
+  size_t s = 0;
+  for (; s + kRun <= values.size(); s += kRun) {
+    double sum = 0;
+    double squares = 0;
+    double contenders = 0;
+#pragma omp simd reduction(+ : sum, squares, contenders) simdlen(8)
+    for (size_t k = s; k < s + kRun; ++k) {
+      sum += values[k];
+      squares += values[k] * values[k];
+      contenders += values[k] <= tally.third.value ? 0 : 1;
+    }
+    if (contenders == 0 && s > 0) {
+      tally.sum += sum;
+      tally.squares += squares;
+      continue;
+    }
+    for (size_t k = s; k < s + kRun; ++k) tally.add(values[k], k);
+  }
+  for (; s < values.size(); ++s) tally.add(values[s], s);
+  return tally;
+}
+
 template <class T>
 CoMoments co_moments_of(const T* a, const T* b, size_t count) {
   double x = 0;
@@ -124,11 +150,7 @@ void HostDraws::run(const steps::Step& step) {
 
 std::vector<Tally> HostDraws::tally(Cells<const double> values) {
   std::vector<Tally> tallies;
-  for (size_t j = 0; j < values.columns; ++j) {
-    Tally tally;
-    for (size_t s = 0; s < values.rows; ++s) tally.add(values(s, j), s);
-    tallies.push_back(tally);
-  }
+  for (size_t j = 0; j < values.columns; ++j) tallies.push_back(tally_of(values.column(j).span()));
   return tallies;
 }
 
