@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes.util
+import json
 import os
 import statistics
 import subprocess
@@ -12,31 +13,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from bench.inputs import INPUTS, Array
-
 ROOT = Path(__file__).resolve().parent.parent
 Result = TypeVar("Result")
 
 
-class Dataset(NamedTuple):
-    file: str
-    target: str
-    separator: str = ","
-
-
+# The R package that ships each public table, its objects there, and the outcome. The packages credit the authors.
 DATASETS = {
-    "pima": Dataset("pima532.csv", "type"),
-    "german": Dataset("german_categorical.csv", "bad"),
-    "bank": Dataset("bank.csv", "y", ";"),
-    "wdbc": Dataset("breast_wdbc.csv", "malignant"),
-    "sonar": Dataset("sonar.csv", "rock"),
-    "spambase": Dataset("spambase.csv", "spam"),
-    "musk": Dataset("musk1.csv", "musk"),
-    "ovarian": Dataset("ovarian.csv", "y"),
-    "wells": Dataset("wells.csv", "switched"),
-    "endometrial": Dataset("endometrial.csv", "HG"),
-    "eeg": Dataset("eeg.csv", "eyeDetection"),
-    "skin": Dataset("skin.csv", "skin"),
+    "pima": ("MASS", "Pima.tr,Pima.te", "type"),
+    "wells": ("rstanarm", "wells", "switch"),
+    "sonar": ("mlbench", "Sonar", "Class"),
+    "spambase": ("kernlab", "spam", "type"),
+    "musk": ("kernlab", "musk", "Class"),
 }
 
 
@@ -48,27 +35,34 @@ def parser(
         made.add_argument("names", nargs="*", default=list(default_names), help=f"by default {' '.join(default_names)}")
     made.add_argument("--device", default=device)
     made.add_argument("--logis", type=Path, default=ROOT / "build/logis", help="the command")
-    made.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="holds data/ and yardstick/")
+    made.add_argument("--cases", type=Path, help="a folder of more tables: acceptance/cases.json and data/")
     return made
 
 
-def read(name: str, shared: Path) -> tuple[Any, Any]:
+def dataset_file(name: str) -> Path:
+    """Return a CSV file of a public table, which R writes the first time."""
+    path, (package, objects, _) = ROOT / f"build/data/{name}.csv", DATASETS[name]
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        script = f"data({objects}, package='{package}'); write.csv(rbind({objects}), commandArgs(TRUE), row.names=FALSE)"
+        run("Rscript", "-e", script, path)
+    return path
+
+
+def read(name: str) -> tuple[Any, Any]:
     import pandas as pd
 
-    dataset = DATASETS[name]
-    frame = pd.read_csv(shared / "data" / dataset.file, sep=dataset.separator)
-    return frame.drop(columns=dataset.target), frame[dataset.target]
+    frame, target = pd.read_csv(dataset_file(name)), DATASETS[name][2]
+    return frame.drop(columns=target), frame[target]
 
 
-def workload(name: str, shared: Path) -> tuple[Array, Array]:
-    """Return the features and outcomes of an input, of one of the yardstick's workloads, or of ROWSxCOEFFICIENTS."""
-    if name in INPUTS:
-        return INPUTS[name].make()
-    sys.path.insert(0, str(shared / "yardstick"))
-    import workloads
-
-    x, y = workloads.make(*(workloads.SHAPES.get(name) or map(int, name.split("x"))))
-    return x[:, 1:].copy(), y
+def cases(options: Any) -> list[dict[str, Any]]:
+    """Return the `name`, `file` and `flags` of each table under --cases."""
+    if not options.cases:
+        print("skipped: the tables of --cases")
+        return []
+    listed = json.loads((options.cases / "acceptance/cases.json").read_text())
+    return [case | {"file": options.cases / "data" / case["file"]} for case in listed]
 
 
 def chosen(names: Sequence[str], options: Any) -> list[str]:

@@ -55,3 +55,26 @@ INPUTS = {
     "broad": Input(60_013, 2000),
     "long": Input(11_000_003, 7),
 }
+
+# Rows and coefficients. `tall` has the shape of UCI's Covertype, and `huge` that of HIGGS.
+WORKLOADS = {"small": "1000x25", "medium": "50000x32", "tall": "581012x55", "wide": "100000x256", "huge": "11000000x29"}
+
+
+def workload(name: str) -> tuple[Array, Array]:
+    """Return the features and outcomes of an input, of a workload, or of ROWSxCOEFFICIENTS.
+
+    The last two have correlated, standardised columns: a quarter are skewed, and a quarter are flags, some of them rare.
+    """
+    if name in INPUTS:
+        return INPUTS[name].make()
+    rows, coefficients = map(int, WORKLOADS.get(name, name).split("x"))
+    random, columns, quarter = np.random.default_rng(0), coefficients - 1, (coefficients - 1) // 4
+    x = random.standard_normal((rows, columns), dtype=np.float32)
+    x += random.standard_normal((rows, 3), dtype=np.float32) @ random.normal(0, 0.5, (3, columns)).astype(np.float32)
+    x /= x.std(0)
+    x[:, :quarter] = np.exp(0.7 * x[:, :quarter])
+    x[:, quarter : 2 * quarter] = x[:, quarter : 2 * quarter] > np.linspace(0, 2.3 if rows < 10_000 else 3.0, quarter)
+    features = x.astype(np.float64)
+    features = (features - features.mean(0)) / features.std(0)
+    slopes = random.normal(0, 1.5 / np.sqrt(columns), coefficients)[1:]
+    return features, (random.random(rows) < 1 / (1 + np.exp(0.7 - features @ slopes))).astype(np.float64)

@@ -7,8 +7,8 @@ target_link_libraries(logis_flags INTERFACE fmt::fmt Threads::Threads)
 set(cxx_flags -Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math)
 set(cuda_flags --extended-lambda --expt-relaxed-constexpr -Xcompiler=-fopenmp)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC 12 raises these falsely, inside the standard library and its own intrinsics.
-  list(APPEND cxx_flags -Wno-maybe-uninitialized -Wno-restrict -Wno-psabi)
+  # GCC 12 raises these falsely, inside the standard library and its own intrinsics, and where files share a unit.
+  list(APPEND cxx_flags -Wno-maybe-uninitialized -Wno-restrict -Wno-psabi -Wno-subobject-linkage)
 endif()
 if(LOGIS_WARNINGS_AS_ERRORS)
   list(APPEND cxx_flags -Werror)
@@ -21,3 +21,8 @@ if(LOGIS_SANITIZE)
 endif()
 target_compile_options(logis_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
                                              "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+
+# Most of a file's compile time goes on Eigen's, Arrow's and the standard headers, so a folder's files share one unit.
+function(logis_compile_as_one)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${LOGIS_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()

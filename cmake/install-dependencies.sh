@@ -16,7 +16,7 @@ case $1 in
     wheels+=(mypy ruff pandas-stubs)
     ;;
   bench)
-    packages+=(libgoogle-perftools-dev r-cran-loo r-cran-posterior r-cran-rstanarm)
+    packages+=(libgoogle-perftools-dev r-cran-kernlab r-cran-loo r-cran-mass r-cran-mlbench r-cran-posterior r-cran-rstanarm)
     wheels+=(jax numpyro nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm torch)
     if command -v nvidia-smi >/dev/null; then wheels+=("jax[cuda13]"); fi
     ;;

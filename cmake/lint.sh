@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 git ls-files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+python3 cmake/layers.py
 .deps/bin/ruff format --check --quiet .
 .deps/bin/ruff check --quiet .
 MYPYPATH=python .deps/bin/mypy

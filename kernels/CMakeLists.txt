@@ -1,5 +1,7 @@
 add_library(logis_cpu OBJECT rows.cpp cpu/backend.cpp cpu/draws.cpp cpu/likelihood.cpp cpu/multiply.cpp cpu/row_sums.cpp
                              cpu/scorer.cpp cpu/simd.cpp)
+logis_compile_as_one(logis_cpu)
+set_source_files_properties(cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Highway includes it again
 target_link_libraries(logis_cpu PUBLIC logis_flags hwy::hwy OpenMP::OpenMP_CXX)
 target_include_directories(logis_cpu SYSTEM PUBLIC ${LOGIS_RANDOM123_INCLUDE_DIR})
 
@@ -13,12 +15,16 @@ set_source_files_properties(cuda/steps.cu PROPERTIES COMPILE_OPTIONS --fmad=fals
 
 # The tests compile these again, for an emulated GPU.
 set(portable backend.cpp context.cpp draws.cu feed.cu inventory.cpp likelihood.cu memory.cpp row_sums.cu scorer.cu
-             session.cu steps.cu survey.cu upload.cpp checks/compare.cpp checks/draws.cpp checks/scores.cpp checks/sums.cpp)
+             session.cu steps.cu column_statistics.cu upload.cpp checks/compare.cpp checks/draws.cpp checks/scores.cpp checks/sums.cpp)
 list(TRANSFORM portable PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
 set(LOGIS_PORTABLE_CUDA_SOURCES ${portable} PARENT_SCOPE)
+set(kernel_sources ${portable})
+list(FILTER kernel_sources INCLUDE REGEX "\\.cu$")
 
 if(LOGIS_HAS_CUDA)
   add_library(logis_cuda OBJECT ${portable} cuda/libraries.cpp)
+  logis_compile_as_one(logis_cuda)
+  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(logis_cuda PUBLIC logis_cpu CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   add_library(logis_cuda OBJECT cuda/absent.cpp)

@@ -15,7 +15,7 @@
 
 #include "kernels/draws.hpp"
 #include "kernels/rows.hpp"
-#include "kernels/survey.hpp"
+#include "kernels/column_statistics.hpp"
 
 namespace logis::kernels {
 
@@ -133,7 +133,7 @@ class Backend {
   virtual double check_seconds() const { return 0; }
 
   /// `clips` is empty or has one entry a column.
-  virtual Survey survey(const Rows& rows, std::span<const Clip> clips) = 0;
+  virtual ColumnStatistics column_statistics(const Rows& rows, std::span<const Clip> clips) = 0;
 
   /// Copies standardised rows (row-major) and their observations to the host.
   virtual void fetch(const Rows& rows, double* features, Observation* observations) = 0;

@@ -38,7 +38,7 @@ LOGIS_FORMULA V log_likelihood(V logit, V successes, V failures) {
 }
 
 /// The remainder of a row is trials * softplus(z + t) less its terms up to order two. This adds its odd and even
-/// parts for |t| <= kSeriesReach.
+/// parts for |t| <= kSeriesLimit.
 template <class V, class Real>
 LOGIS_FORMULA void add_series_remainder(const SeriesTerms<Real>& row, V t, V& odd, V& even) {
   const V t2 = t * t;
@@ -73,7 +73,7 @@ LOGIS_FORMULA void add_probability_change(const ProbabilityTerms<Real>& row, V t
 
 template <class V>
 LOGIS_FORMULA V mirrored_exponential(V t) {
-  return bounded_exponential(smaller(larger(t, splat<V>(-kMirroredReach)), splat<V>(kMirroredReach)));
+  return bounded_exponential(smaller(larger(t, splat<V>(-kMirroredLimit)), splat<V>(kMirroredLimit)));
 }
 
 /// Adds both at t and at -t, from e = mirrored_exponential(t) and one quotient. Only in float, for a row with no gap.
@@ -82,12 +82,12 @@ LOGIS_FORMULA void add_mirrored_changes(const ProbabilityTerms<Real>& row, V e, 
   const V ahead = mul_add(splat<V>(row.unit), e, splat<V>(1));
   const V behind = splat<V>(row.unit) + e;
   const V shared = quotient(mul_add(splat<V>(row.central), e, splat<V>(-row.central)), ahead * behind);
-  const V rise = shared * behind;
-  const V fall = shared * ahead;
-  const V weighted_rise = plus * rise;
-  const V weighted_fall = minus * fall;
-  first = first + (weighted_rise - weighted_fall);
-  second = mul_add(weighted_rise, rise, mul_add(weighted_fall, fall, second));
+  const V increase = shared * behind;
+  const V decrease = shared * ahead;
+  const V weighted_increase = plus * increase;
+  const V weighted_decrease = minus * decrease;
+  first = first + (weighted_increase - weighted_decrease);
+  second = mul_add(weighted_increase, increase, mul_add(weighted_decrease, decrease, second));
 }
 
 /// Box-Muller. `radial` is a random 31-bit integer and `angular` a signed 32-bit one, both converted to float.

@@ -10,17 +10,17 @@ namespace logis::kernels {
 /// Bounds the log of a draw's likelihood over the centre's, so that ratios and their sums stay finite.
 inline constexpr double kLogRatioLimit = 600;
 
-/// A draw's surprise is the row's likelihood at the centre over that at the draw. Leaving the row out multiplies the
-/// draw's weight by its surprise, and it is that ratio which is smoothed.
+/// A draw's inverse likelihood is the row's likelihood at the centre over that at the draw. Leaving the row out multiplies the
+/// draw's weight by its inverse likelihood, and it is that ratio which is smoothed.
 struct TailEntry {
   double ratio;
   double weight;
 };
 
-/// A row's surprise, as a function of the change in its logit.
-class Surprise {
+/// A row's inverse likelihood, as a function of the change in its logit.
+class InverseLikelihood {
  public:
-  LOGIS_HOST_DEVICE Surprise(double logit, const Observation& row)
+  LOGIS_HOST_DEVICE InverseLikelihood(double logit, const Observation& row)
       : logit_(logit), successes_(row.successes), failures_(row.trials - row.successes), central_(log_likelihood(0)) {}
 
   LOGIS_HOST_DEVICE double operator()(double change) const {
@@ -37,7 +37,7 @@ class Surprise {
 
 /// Each device finds the largest ratios in its own way, and adds the others here.
 struct LeftOutSums {
-  double predictive = 0;  ///< Of weight / surprise, over all the draws.
+  double predictive = 0;  ///< Of weight / inverse likelihood, over all the draws.
   double ratios = 0;
   double weights = 0;
 

@@ -9,7 +9,7 @@
 namespace logis::kernels {
 
 /// The largest |t| that the remainder's series serves. Its error there is under 1e-4 of the quadratic term.
-inline constexpr float kSeriesReach = 0.75F;
+inline constexpr float kSeriesLimit = 0.75F;
 
 /// Taylor coefficients of softplus at the row's logit, times its trials.
 template <class Real>
@@ -52,7 +52,7 @@ struct ProbabilityTerms {
 };
 
 /// The largest t whose exponential, squared, is a float. In a row with no gap, the probability has saturated by then.
-inline constexpr float kMirroredReach = 43;
+inline constexpr float kMirroredLimit = 43;
 
 struct MeanAndSd {
   double mean, sd;
@@ -61,10 +61,10 @@ struct MeanAndSd {
 /// One row to be scored.
 class ScoredRow {
  public:
-  /// `reach` bounds |t|.
-  LOGIS_HOST_DEVICE ScoredRow(double logit, double reach) : reflected_(logit > 0), z_(-std::fabs(logit)) {
-    constexpr double kHeadroom = kMirroredReach - 17;
-    shift_ = std::fmax(z_, std::fmin(z_ + reach, 0.0) - kHeadroom);
+  /// `largest_change` bounds |t|.
+  LOGIS_HOST_DEVICE ScoredRow(double logit, double largest_change) : reflected_(logit > 0), z_(-std::fabs(logit)) {
+    constexpr double kHeadroom = kMirroredLimit - 17;
+    shift_ = std::fmax(z_, std::fmin(z_ + largest_change, 0.0) - kHeadroom);
     unit_ = std::exp(shift_);
     central_ = shift_ == z_ ? 1 / (1 + unit_) : 1 / (unit_ + std::exp(shift_ - z_));
   }
@@ -104,7 +104,7 @@ class ScoredRow {
   }
 
   /// The largest |t| that `from_powers` serves.
-  static constexpr float kPowerReach = 0.5F;
+  static constexpr float kPowerSeriesLimit = 0.5F;
 
  private:
   bool reflected_;

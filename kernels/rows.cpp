@@ -23,6 +23,15 @@ ColumnBlock ColumnBlock::column(size_t index) const {
   return block;
 }
 
+const void* Rows::device_pointer() const {
+  if (!on_device) return nullptr;
+  Rows copy = *this;
+  for (const ColumnBlock* block : copy.blocks()) {
+    if (block->values != nullptr) return block->values;
+  }
+  return nullptr;
+}
+
 void Rows::add(const ColumnBlock& block) {
   features.push_back(block);
   centre.resize(centre.size() + block.width, 0);

@@ -70,6 +70,9 @@ struct Rows {
 
   size_t width() const { return centre.size(); }
 
+  /// One of the arrays if they are on a GPU, else null.
+  const void* device_pointer() const;
+
   /// Appends unstandardised features.
   void add(const ColumnBlock& block);
 

@@ -13,7 +13,7 @@
 #include <variant>
 
 #include "kernels/array.hpp"
-#include "kernels/prior_shape.hpp"
+#include "kernels/prior_families.hpp"
 
 namespace logis::kernels::steps {
 
@@ -46,6 +46,14 @@ struct Copy {
 
   auto operands() { return std::tie(out, in); }
   LOGIS_ON_BACKEND void cell(size_t s, size_t j) const { out(s, j) = in(s, j); }
+};
+
+struct Fill {
+  OutValues out;
+  double value;
+
+  auto operands() { return std::tie(out); }
+  LOGIS_ON_BACKEND void cell(size_t s, size_t j) const { out(s, j) = value; }
 };
 
 /// Copies the draws that `keep` marks with zero.
@@ -257,15 +265,15 @@ inline constexpr float kLargestStretchArgument = 12;
 
 struct StretchArguments {
   static constexpr bool kCancels = true;
-  Out arguments, excess;
+  Out arguments, displacements;
   Product<float> product;
 
-  auto operands() { return std::tie(arguments, excess); }
+  auto operands() { return std::tie(arguments, displacements); }
   LOGIS_ON_BACKEND void cell(size_t s, size_t k) const {
     const float x = std::fmin(std::fmax(product(s, k), -kLargestStretchArgument), +kLargestStretchArgument);
     const float growth = std::exp(x);
     arguments(s, k) = x;
-    excess(s, k) = (growth - 1 / growth) / 2 - x;
+    displacements(s, k) = (growth - 1 / growth) / 2 - x;
   }
 };
 
@@ -337,7 +345,7 @@ struct Surplus {
 // Hamiltonian Monte Carlo.
 
 /// The target's log density minus the standard normal's; minus infinity where that is not a number.
-struct ExcessOverNormal {
+struct LogRatioToNormal {
   static constexpr bool kInPlace = true;
   In positions;
   OutValues values;
@@ -346,8 +354,8 @@ struct ExcessOverNormal {
   LOGIS_ON_BACKEND TwoSums term(size_t s, size_t j) const { return {double{positions(s, j)} * positions(s, j)}; }
   LOGIS_ON_BACKEND void finish(size_t s, TwoSums sums) const {
     constexpr double kLogTwoPi = 1.8378770664093453;
-    const double excess = values(s) + (sums.first + static_cast<double>(positions.columns) * kLogTwoPi) / 2;
-    values(s) = std::fabs(excess) < HUGE_VAL ? excess : -HUGE_VAL;
+    const double log_ratio = values(s) + (sums.first + static_cast<double>(positions.columns) * kLogTwoPi) / 2;
+    values(s) = std::fabs(log_ratio) < HUGE_VAL ? log_ratio : -HUGE_VAL;
   }
 };
 
@@ -374,7 +382,7 @@ struct ChooseTurns {
   }
 };
 
-/// Kicks the momenta by the excess's gradient, and then rotates. `rotations` has cosines and sines.
+/// Kicks the momenta by the log ratio's gradient, and then rotates. `rotations` has cosines and sines.
 struct Advance {
   static constexpr bool kInPlace = true;
   Out positions, momenta;
@@ -409,23 +417,23 @@ struct NormalEnergy {
 /// Metropolis's rule. `accepted` comes in marking the paths that may be.
 struct Accept {
   static constexpr bool kInPlace = true;
-  OutValues accepted, excess;
-  InValues proposed_excess, energy_before, energy_after, thresholds;
+  OutValues accepted, log_ratios;
+  InValues proposed_log_ratios, energy_before, energy_after, thresholds;
   double temperature;
 
-  auto operands() { return std::tie(accepted, excess, proposed_excess, energy_before, energy_after, thresholds); }
+  auto operands() { return std::tie(accepted, log_ratios, proposed_log_ratios, energy_before, energy_after, thresholds); }
   LOGIS_ON_BACKEND void cell(size_t s, size_t /*j*/) const {
-    const double gain = temperature * (proposed_excess(s) - excess(s)) - (energy_after(s) - energy_before(s));
+    const double gain = temperature * (proposed_log_ratios(s) - log_ratios(s)) - (energy_after(s) - energy_before(s));
     if (!(gain > thresholds(s))) accepted(s) = 0;
-    if (accepted(s) != 0) excess(s) = proposed_excess(s);
+    if (accepted(s) != 0) log_ratios(s) = proposed_log_ratios(s);
   }
 };
 
 using Step =
-    std::variant<Copy<float>, Copy<double>, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii, ScaleDraws,
+    std::variant<Copy<float>, Copy<double>, Fill, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii, ScaleDraws,
                  StudentDensity, ShapeLikePrior, UnitPriorDensity, TaylorTerms, AddPriorDensity, Combine, AuditScores,
                  PriorSlopes, CompleteGradient, StretchArguments, StretchJacobian, StretchSlopes, Exponentiate, Divide,
-                 Surplus, ExcessOverNormal, ChooseTurns, Advance, NormalEnergy, Accept>;
+                 Surplus, LogRatioToNormal, ChooseTurns, Advance, NormalEnergy, Accept>;
 
 template <class S>
 concept Summing = requires(const S step) {

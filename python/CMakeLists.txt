@@ -21,6 +21,7 @@ if(SKBUILD_SABI_COMPONENT)
 endif()
 nanobind_build_library(${nanobind_library} AS_SYSINCLUDE)
 add_library(logis_bindings OBJECT bindings.cpp parts.cpp sampling.cpp)
+set_target_properties(logis_bindings PROPERTIES UNITY_BUILD "${LOGIS_UNITY}")
 target_include_directories(logis_bindings PRIVATE .. $<TARGET_PROPERTY:logis::logis,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(logis_bindings PUBLIC ${nanobind_library} $<TARGET_NAME_IF_EXISTS:logis_flags>)
 

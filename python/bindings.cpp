@@ -18,9 +18,9 @@ bool goes_on(const Progress& /*progress*/) {
   return PyErr_CheckSignals() == 0;
 }
 
-void warn_of_fallback(const std::string& notice) {
+void warn_of_fallback(const Notice& notice) {
   const nb::gil_scoped_acquire held;
-  nb::module_::import_("logis._messages").attr("warn_of_fallback")(notice);
+  nb::module_::import_("logis._messages").attr("warn_of_fallback")(notice.text(Wording::parameters));
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -31,8 +31,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     PyObject* type = error.kind() == ErrorKind::bad_input       ? PyExc_ValueError
                      : error.kind() == ErrorKind::out_of_memory ? PyExc_MemoryError
                                                                 : PyExc_RuntimeError;
-    PyErr_SetObject(type,
-                    nb::module_::import_("logis._messages").attr("in_python_terms")(nb::bytes(error.what())).ptr());
+    const nb::bytes message(worded(error.marked(), Wording::parameters).c_str());
+    PyErr_SetObject(type, message.attr("decode")("errors"_a = "replace").ptr());
   }
 }
 
@@ -65,7 +65,7 @@ nb::dict to_dict(Predictions predictions) {
     out[name] = to_numpy(std::move(*values));
   }
   nb::list notices;
-  for (const RowNotice& notice : predictions.notices) notices.append(nb::make_tuple(notice.rows, notice.cause));
+  for (const RowNotice& notice : predictions.notices) notices.append(nb::make_tuple(notice.rows, notice.cause.text(Wording::parameters)));
   out["notices"] = notices;
   return out;
 }
@@ -91,46 +91,65 @@ nb::dict predict_arrays(const Predictor& predictor, const Arrays& arrays, std::o
   return out;
 }
 
-void bind_inputs(nb::module_& m) {
+void bind_options(nb::module_& m) {
+  nb::enum_<OptionGroup>(m, "OptionGroup")
+      .value("columns", OptionGroup::columns)
+      .value("prior", OptionGroup::prior)
+      .value("method", OptionGroup::method)
+      .value("reading", OptionGroup::reading)
+      .value("machine", OptionGroup::machine);
+  nb::class_<OptionInfo>(m, "OptionInfo")
+      .def_ro("name", &OptionInfo::name)
+      .def_ro("group", &OptionInfo::group)
+      .def_ro("placeholder", &OptionInfo::placeholder)
+      .def_ro("help", &OptionInfo::help)
+      .def_ro("default_value", &OptionInfo::default_value)
+      .def_prop_ro("is_number", [](const OptionInfo& info) { return info.form == OptionForm::number; })
+      .def_prop_ro("is_toggle", [](const OptionInfo& info) { return info.form == OptionForm::toggle; })
+      .def_prop_ro("takes_many", [](const OptionInfo& info) { return info.form == OptionForm::list || info.form == OptionForm::assignments; });
+  m.def("option_list", [] { return option_list(); });
+
   nb::class_<NamedOptions>(m, "Options")
       .def(nb::init<>())
       .def("set", &NamedOptions::set)
-      .def("column_needs",
-           [](const NamedOptions& options, const std::vector<std::string>& names) {
-             std::vector<bool> needed;
-             for (const ColumnNeed need : column_needs(options.columns, names))
-               needed.push_back(need != ColumnNeed::none);
-             return needed;
-           })
+      .def("column_needs", [](const NamedOptions& options, const std::vector<std::string>& names) { return column_needs(options.columns, names); })
       .def("require_memory", [](const NamedOptions& options, double bytes, std::string_view what) {
         require_memory(bytes, what, options.fit.compute);
       });
+}
 
+template <class Structure>
+Structure& contents(const nb::capsule& capsule, const char* name) {
+  void* pointer = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (pointer == nullptr) throw nb::python_error();
+  return *static_cast<Structure*>(pointer);
+}
+
+/// By Arrow's PyCapsule interface.
+Column import_cells(const std::string& name, const nb::handle& cells, ColumnNeed need) {
+  if (need == ColumnNeed::none) return {name, ColumnType::unread};
+  if (nb::hasattr(cells, "__arrow_c_array__")) {
+    const auto [type, array] = nb::cast<std::pair<nb::capsule, nb::capsule>>(cells.attr("__arrow_c_array__")());
+    return import_column(name, contents<ArrowSchema>(type, "arrow_schema"), contents<ArrowArray>(array, "arrow_array"), need);
+  }
+  const auto stream = nb::cast<nb::capsule>(cells.attr("__arrow_c_stream__")());
+  return import_column(name, contents<ArrowArrayStream>(stream, "arrow_array_stream"), need);
+}
+
+void bind_inputs(nb::module_& m) {
   nb::class_<Arrays>(m, "Arrays")
       .def(nb::init<Array, MaybeArray, MaybeArray, MaybeArray, MaybeArray>(), "features"_a, "outcome"_a.none(),
            "trials"_a.none(), "weights"_a.none(), "offset"_a.none());
 
-  nb::enum_<ColumnType>(m, "ColumnType")
-      .value("number", ColumnType::number)
-      .value("boolean", ColumnType::boolean)
-      .value("date", ColumnType::date)
-      .value("unread", ColumnType::unread);
+  nb::enum_<ColumnNeed>(m, "ColumnNeed").value("none", ColumnNeed::none).value("values", ColumnNeed::values).value("text", ColumnNeed::text);
 
   nb::class_<Table>(m, "Table")
       .def("__init__",
            [](Table* self, size_t rows, const NamedOptions& options) {
              new (self) Table{rows, {}, options.spelling};
            })
-      .def("add_numbers",
-           [](Table& table, const std::string& name, ColumnType type, const HostVector<double>& values) {
-             table.columns.push_back({name, type, {values.data(), values.data() + values.size()}});
-           })
-      .def("mark_last_as_category", [](Table& table) { table.columns.at(table.columns.size() - 1).is_category = true; })
-      .def("add_text", [](Table& table, const std::string& name, const HostVector<std::int32_t>& codes,
-                          std::vector<std::string> levels) {
-        table.columns.push_back(
-            {name, ColumnType::text, {}, {codes.data(), codes.data() + codes.size()}, std::move(levels)});
-      });
+      .def("add", [](Table& table, const std::string& name, nb::handle cells, ColumnNeed need) { table.columns.push_back(import_cells(name, cells, need)); },
+           "name"_a, "cells"_a.none(), "need"_a);
 
   m.def("are_distinct_labels",
         [](const std::string& first, const std::string& second) { return are_distinct_labels(first, second); });
@@ -145,9 +164,10 @@ void bind_model(nb::module_& m) {
     return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)));
   };
   nb::class_<Model>(m, "Model")
-      .def("json", [](const Model& model) { return to_json(model.summary()); })
-      .def("text", [](const Model& model, bool odds_ratios) { return to_text(model.summary(), odds_ratios); })
+      .def("json", [](const Model& model) { return to_json(model.summary(), {}, false, Wording::parameters); })
+      .def("text", [](const Model& model, bool odds_ratios) { return to_text(model.summary(), odds_ratios, Wording::parameters); })
       .def("columns", &Model::columns)
+      .def("column_needs", &Model::column_needs)
       .def("takes_plain_numbers", &Model::takes_plain_numbers)
       .def("offset_column", &Model::offset_column)
       .def("draws", [=](const Model& model) { return draws_to_python(model.draws()); })
@@ -232,6 +252,7 @@ NB_MODULE(_core, m) {  // NOLINT: nanobind's macro
   using namespace logis::python;
   nb::set_leak_warnings(false);  // a library must not print, and what lives until exit is no leak
   nb::register_exception_translator(translate);
+  bind_options(m);
   bind_inputs(m);
   bind_model(m);
   bind_parts(m);

@@ -21,7 +21,7 @@ case $1 in
     [[ -d build-address/tests/emulator ]] && tests=logis_emulated_tests
     cmake --build build-address -j "$jobs" --target $tests logis_cli
     build-address/$tests --gtest_brief=1 --gtest_filter="${FILTER:-*}"
-    check_commands build-address tests/python/test_reading.py
+    check_commands build-address tests/cli/test_reading.py
     ;;
   thread)
     configure build-thread thread -DLOGIS_CUDA=OFF
@@ -31,7 +31,7 @@ case $1 in
     OMP_TOOL_LIBRARIES=$(clang++ -print-resource-dir)/../../libarcher.so
     export OMP_TOOL_LIBRARIES
     build-thread/logis_tests --gtest_brief=1 --gtest_filter='Library.*:CApi.*:Pitfalls.Another*:*/cpu_uncached'
-    check_commands build-thread tests/python/test_reading.py -k whole_column
+    check_commands build-thread tests/cli/test_reading.py -k whole_column
     ;;
   fuzz)
     configure build-address address,undefined
@@ -43,7 +43,7 @@ case $1 in
     printf '+1 qid:3 1:0.5 7:-2e3 # note\r\n0 2:1\n' >corpus/libsvm/lines
     printf '%s' '5 Jan 2024 10:30:01.5 PM+01:00' >corpus/libsvm/date
     printf '%s' '($1,234.50)' >corpus/libsvm/number
-    cp ../tests/python/released/*.logis corpus/model_file
+    cp ../tests/released/*.logis corpus/model_file
     printf '%s\n' formula libsvm model_file |
       xargs -P "$jobs" -I{} env ./fuzz_{} corpus/{} -max_total_time="${SECONDS_EACH:-120}" -timeout=10 -verbosity=0 -print_final_stats=1
     ;;

@@ -11,10 +11,10 @@ from bench import common
 
 
 def main() -> None:
-    options = common.parser(__doc__, ["pima", "wells", "wdbc", "sonar"]).parse_args()
+    options = common.parser(__doc__, ["pima", "wells", "sonar"]).parse_args()
     report = common.Report()
     for seed, name in enumerate(options.names):
-        X, y = common.read(name, options.shared)
+        X, y = common.read(name)
         model = logis.BayesianLogisticRegression(device=options.device, precision="double").fit(X, y)
         loo, (draws, weights) = model.loo(), model.posterior_draws()
         logits = (draws[:, 0] + X.to_numpy() @ draws[:, 1:].T) * np.where(y == model.positive_, 1, -1)[:, None]

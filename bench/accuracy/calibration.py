@@ -28,7 +28,7 @@ def ranks(prior: str, design: tuple[str, int, int, float], runs: int, device: st
         y = rng.random(rows) < special.expit(x @ truth)
         model = logis.BayesianLogisticRegression(
             prior=prior,
-            prior_df=4,
+            prior_df=4 if prior == "student-t" else None,
             prior_scale=scale,
             intercept_scale=scale,
             prior_scaling="none",

@@ -21,13 +21,13 @@ def ratios(X: Any, y: Any, seeds: int, **parameters: Any) -> tuple[Any, float, d
 
 
 def main() -> None:
-    parser = common.parser(__doc__, ["pima", "german", "wdbc", "sonar", "musk"])
+    parser = common.parser(__doc__, ["pima", "wells", "sonar", "musk"])
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--prior", default="normal")
     options = parser.parse_args()
     report = common.Report()
     for name in options.names:
-        X, y = common.read(name, options.shared)
+        X, y = common.read(name)
         means, evidence, rungs = ratios(X, y, options.seeds, device=options.device, prior=options.prior)
         report.line(f"{name}: spread / error, least of the means", means.min(), 0.7, 1.4, str(rungs))
         report.line(f"{name}: spread / error, greatest of the means", means.max(), 0.7, 1.4)

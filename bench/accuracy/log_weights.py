@@ -1,6 +1,5 @@
-"""The error of the log weights, against the same draws in double, on every public file and every workload."""
+"""The error of the log weights, against the same draws in double, on the tables of --cases and every workload."""
 
-import json
 import tempfile
 import warnings
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import logis
-from bench import common
+from bench import common, inputs
 
 DRAWS = 2048
 SMOOTHED = 200  # the largest weights are replaced by a fit, so they say nothing of arithmetic
@@ -39,21 +38,20 @@ def main() -> None:
     def fit_file(case: dict[str, Any], precision: str, path: Path) -> Any:
         flags = case["flags"][: case["flags"].index("--method")] if "--method" in case["flags"] else case["flags"]
         flags = flags + [f"--{name}={value}" for name, value in (common_options | {"precision": precision}).items()]
-        common.run(options.logis, "fit", options.shared / "data" / case["file"], *flags, "-o", path, statuses=(0, 3))
+        common.run(options.logis, "fit", case["file"], *flags, "-o", path, statuses=(0, 3))
         return logis.BayesianLogisticRegression.load(path)
 
     for name in options.names:
         if name != "files":
-            x, y = common.workload(name, options.shared)
+            x, y = inputs.workload(name)
             fits = [
                 logis.BayesianLogisticRegression(precision=p, **common_options).fit(x, y) for p in ("auto", "double")
             ]
             show(name, *fits)
             continue
-        cases = json.loads((options.shared / "acceptance/cases.json").read_text())
         with tempfile.TemporaryDirectory() as folder:
-            for file, case in {case["file"]: case for case in cases}.items():
-                show(file, *(fit_file(case, precision, Path(folder) / "model") for precision in ("auto", "double")))
+            for file, case in {case["file"]: case for case in common.cases(options)}.items():
+                show(file.name, *(fit_file(case, precision, Path(folder) / "model") for precision in ("auto", "double")))
     report.finish()
 
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # pack.sh [--emulated]: writes all that the GPU checks need to dist/gpu-pack, which can be moved to another machine.
-# It needs the test build. PYTHON_312 names a Python 3.12, and SHARED a folder with acceptance/, data/ and yardstick/.
+# It needs the test build. PYTHON_312 names a Python 3.12, and SHARED a folder with acceptance/ and data/.
 # With --emulated, the folder runs here, on the emulated GPU.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -31,13 +31,12 @@ for helper in logis_from_cpp logis_twice; do strip -o "$pack/bin/$helper" build/
 cp "$(ldd $tests | awk '/libgomp/ { print $3 }')" "$pack/lib/logis"
 rm -rf "$pack"/{include,share,python/bin} "$pack"/lib/{cmake,pkgconfig} "$pack"/lib/logis/lib{arrow,parquet}*
 
-git ls-files -co --exclude-standard 'bench/*.py' 'tests/python/*.py' pyproject.toml | xargs cp --parents -t "$pack"
+git ls-files -co --exclude-standard 'bench/*.py' 'tests/*.py' pyproject.toml | xargs cp --parents -t "$pack"
 cp bench/gpu/run.sh "$pack"
 git describe --always --dirty >"$pack/commit"
 if [[ -f $shared/acceptance/cases.json ]]; then
-  mkdir -p "$pack"/shared/{acceptance,yardstick}
+  mkdir -p "$pack/shared/acceptance"
   cp "$shared"/acceptance/{check.py,cases.json} "$pack/shared/acceptance"
-  cp "$shared"/yardstick/{peers,workloads}.py "$pack/shared/yardstick"
   "$python" -c 'import json, sys; print(*{case["file"] for case in json.load(sys.stdin)}, sep="\n")' \
     <"$shared/acceptance/cases.json" | sed 's|^|data/|' | tar -czhf "$pack/shared/data.tar.gz" -C "$shared" -T -
 fi

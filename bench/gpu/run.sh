@@ -15,6 +15,7 @@ export PATH=$PATH:/usr/local/cuda/bin PYTHONPATH=$here/python PYTHONDONTWRITEBYT
 export LOGIS_REQUIRE_GPU=1 LOGIS_BUILD=$here/bin
 
 [[ -d shared/data || ! -f shared/data.tar.gz ]] || tar -xzf shared/data.tar.gz -C shared
+[[ ! -d shared/data ]] || cases=--cases=shared
 
 failures=0
 say() { echo "$*" | tee -a "$report"; }
@@ -35,8 +36,7 @@ lacks() {
 }
 
 benchmark() {
-  lacks "scikit-learn" "$python" -c 'import sklearn' || lacks "the yardstick" test -d shared/yardstick ||
-    step "$python" -m bench.speed "$@" --logis bin/logis --shared shared
+  lacks "scikit-learn" "$python" -c 'import sklearn' || step "$python" -m bench.speed "$@" --logis bin/logis ${cases:-}
 }
 
 say "commit $(cat commit); $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null); $(nproc) threads"

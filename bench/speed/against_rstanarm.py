@@ -16,16 +16,16 @@ import logis
 from bench import common
 from bench.speed.equal_error import Draws, Race, moments
 
-TARGETS = {"pima": 50, "german": 50, "bank": 50, "wdbc": 20, "sonar": 20, "spambase": 20, "musk": 20}
+TARGETS = {"pima": 50, "wells": 50, "sonar": 20, "spambase": 20, "musk": 20}
 
 
 class Contest:
     def __init__(self, name: str, options: Any, scratch: Path) -> None:
-        self._dataset, self._options, self._scratch = common.DATASETS[name], options, scratch
-        self._path = options.shared / "data" / self._dataset.file
+        self._target, self._options, self._scratch = common.DATASETS[name][2], options, scratch
+        self._path = common.dataset_file(name)
 
     def fit(self, *flags: object) -> common.Finished:
-        return common.run(self._options.logis, "fit", self._path, "--target", self._dataset.target, *flags)
+        return common.run(self._options.logis, "fit", self._path, "--target", self._target, *flags)
 
     def fit_same_prior(self, ess: int, seed: int) -> tuple[float, Draws]:
         seconds = self.fit("--prior-scaling", "sd", "--ess", ess, "--seed", seed, "-o", self._scratch).seconds
@@ -34,7 +34,7 @@ class Contest:
     def rstanarm(self, algorithm: str) -> tuple[float, float, Draws]:
         mean, sd = moments(*self.fit_same_prior(4000, 1)[1])
         script = Path(__file__).with_name("rstanarm.R")
-        words = script, self._path, *self._dataset[1:], algorithm, self._scratch
+        words = script, self._path, self._target, algorithm, self._scratch
         done = common.run("Rscript", *words, environment=common.PEER_ALLOCATOR)
         draws = np.fromfile(self._scratch).reshape(-1, len(mean))
         common.require(f"rstanarm's {algorithm}: error", np.sqrt(np.mean(((draws.mean(0) - mean) / sd) ** 2)), 0.15)
@@ -56,7 +56,7 @@ def run(options: Any, report: common.Report) -> None:
             )
             if name != "pima":
                 continue
-            race = Race(common.read(name, options.shared)[0].to_numpy(), contest.fit_same_prior)
+            race = Race(common.read(name)[0].to_numpy(), contest.fit_same_prior)
             optimizing, _, approximate = contest.rstanarm("optimizing")
             ours = common.seconds(partial(contest.fit, "--json"))
             for mode, seconds, found, target in (

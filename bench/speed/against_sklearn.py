@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 import logis
-from bench import common
-from bench.inputs import INPUTS
+from bench import common, inputs
 from bench.speed.against_peers import compare, run_peer
 
 
 def run(options: Any, report: common.Report) -> None:
-    for name in common.chosen(["tall", *INPUTS], options):
-        x, y = common.workload(name, options.shared)
+    for name in common.chosen(["tall", *inputs.INPUTS], options):
+        x, y = inputs.workload(name)
         model = logis.BayesianLogisticRegression(prior_scaling="none", device=options.device)
         ours = common.seconds(partial(model.fit, x, y))
         # scikit-learn has no prior on the intercept.
@@ -24,7 +23,7 @@ def run(options: Any, report: common.Report) -> None:
         common.require(f"{name}: distance of the means from the mode", np.median(np.abs(means - mode) / sd), 1)
         times = {}
         for solver in ["lbfgs", "newton-cholesky"] if x.shape[1] < 1000 else ["lbfgs"]:
-            seconds, (found,) = run_peer(f"sklearn-{solver}", name, options)
+            seconds, (found, *_) = run_peer(solver, name, 0, options)
             if np.sqrt(np.mean(((found - mode) / sd) ** 2)) < 0.25:
                 times[solver] = seconds
         if not times:

@@ -1,4 +1,4 @@
-"""The fit of each acceptance case, in a process that has already started its device."""
+"""The fit of each table under --cases, in a process that has already started its device."""
 
 import json
 from typing import Any
@@ -9,11 +9,11 @@ GPU_SECONDS = 0.25
 
 
 def run(options: Any, report: common.Report) -> None:
-    for case in json.loads((options.shared / "acceptance/cases.json").read_text()):
+    for case in common.cases(options):
         if not common.chosen([case["name"]], options):
             continue
         flags = [*case["flags"], "--device", options.device, "--json"]
-        both = common.run(options.logis.with_name("logis_twice"), "fit", options.shared / "data" / case["file"], *flags)
+        both = common.run(options.logis.with_name("logis_twice"), "fit", case["file"], *flags)
         cold, end = json.JSONDecoder().raw_decode(both.output)
         warm = json.loads(both.output[end:])
         seconds = warm["seconds"]

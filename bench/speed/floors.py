@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from bench import common
-from bench.speed.against_peers import FIT_DRAWS, PREDICT_DRAWS, estimator
+from bench import common, inputs
+from bench.speed.against_peers import FIT_DRAWS, estimator
+from bench.speed.peers import PREDICT_DRAWS
 
 GPU_PAIR_TARGETS = {"medium": 5000, "tall": 5000, "huge": 5000, "wide": 2000}
 
@@ -29,7 +30,7 @@ def run(options: Any, report: common.Report) -> None:
         report.line(f"{label} / exponentials' floor", seconds / (couples / rates["exp"]))
 
     for name in common.chosen(["small", "medium", "tall", "wide"] + ["huge"] * (not on_cpu), options):
-        x, y = common.workload(name, options.shared)
+        x, y = inputs.workload(name)
         rows, size = len(y), x.shape[1] + 1
         model = estimator(size, FIT_DRAWS, options.device)
         runs = [model.fit(x, y).summary()["seconds"] for _ in range(6)][1:]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from bench import common
+from bench import common, inputs
 
 # The fused kernel at 33 to 64 coefficients. Four mma instructions give a thread four products, of two pairs each.
 SERIES_KERNEL = r"fused_sumsILi2E.*RemainderSums"
@@ -16,7 +16,7 @@ PAIRS_PER_MMA = 2
 COUNTS = ("stream waits", "event waits", "allocations", "pinned bytes", "bytes up", "bytes down")
 
 
-def count_warm_fit(name: str, shared: Path) -> dict[str, float]:
+def count_warm_fit(name: str) -> dict[str, float]:
     """It must run with the emulated package."""
     import logis
 
@@ -25,7 +25,7 @@ def count_warm_fit(name: str, shared: Path) -> dict[str, float]:
         read.restype = ctypes.POINTER(ctypes.c_size_t * len(COUNTS))
         return list(read().contents)
 
-    x, y = common.read(name, shared) if name in common.DATASETS else common.workload(name, shared)
+    x, y = common.read(name) if name in common.DATASETS else inputs.workload(name)
     model = logis.BayesianLogisticRegression(device="cuda").fit(x, y)
     before = counts()
     common.require_reliable(name, model.fit(x, y))
@@ -66,7 +66,7 @@ def run(options: Any, report: common.Report) -> None:
     for name in common.chosen(["tall", "spambase"], options):
         emulated = {"PYTHONPATH": str(build / "python-emulated")}
         found = json.loads(
-            common.run(sys.executable, "-m", __name__, name, options.shared, environment=emulated).output
+            common.run(sys.executable, "-m", __name__, name, environment=emulated).output
         )
         is_tall = name == "tall"
         note = f"and {found['event waits']} for a pinned buffer"
@@ -80,4 +80,4 @@ def run(options: Any, report: common.Report) -> None:
 
 
 if __name__ == "__main__":
-    print(json.dumps(count_warm_fit(sys.argv[1], Path(sys.argv[2]))))
+    print(json.dumps(count_warm_fit(sys.argv[1])))

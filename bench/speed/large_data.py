@@ -17,7 +17,7 @@ import pyarrow.parquet
 from distributed import Client, LocalCluster, wait
 
 import logis.dask
-from bench import common
+from bench import common, inputs
 from logis import _core
 
 PARTITIONS = 2
@@ -25,7 +25,7 @@ Ask = Callable[[bytes], Iterable[bytes]]
 
 
 def streamed(options: Any, report: common.Report) -> None:
-    x, y = common.workload("huge", options.shared)
+    x, y = inputs.workload("huge")
     times = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.parquet"
@@ -58,7 +58,7 @@ def traffic_of(fit: Callable[[], object]) -> tuple[int, int]:
 
 
 def distributed(options: Any, report: common.Report) -> None:
-    x, y = common.workload("tall", options.shared)
+    x, y = inputs.workload("tall")
     rows = -(-len(y) // PARTITIONS)
     expected = logis.BayesianLogisticRegression().fit(x, y).log_evidence_
     target = 1.7 if options.device == "cpu" else None  # workers would share the one GPU

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import logis
-from bench import common
+from bench import common, inputs
 
 MILLION = 1_000_000
 
@@ -49,7 +49,7 @@ def run(options: Any, report: common.Report) -> None:
     on_cpu = options.device == "cpu"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_tables(*common.workload(f"{MILLION}x55", options.shared), folder)
+        write_tables(*inputs.workload(f"{MILLION}x55"), folder)
 
         def fit(model: str, *flags: object) -> tuple[common.Finished, float]:
             return common.run_for_peak(

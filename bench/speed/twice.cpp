@@ -1,5 +1,5 @@
 // logis_twice ARGUMENTS: runs a command twice in one process, for cases.py. The second run finds CUDA started.
-#include "host/cli/commands.hpp"
+#include "cli/commands.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): ending with the message is all that it could do
   using namespace logis::cli;

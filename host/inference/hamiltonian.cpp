@@ -1,4 +1,4 @@
-// The normal's part of the dynamics is an exact rotation, and only the excess kicks the momentum. So a target that is
+// The normal's part of the dynamics is an exact rotation, and only the log ratio kicks the momentum. So a target that is
 // nearly normal takes few steps, however many coefficients it has.
 #include "host/inference/hamiltonian.hpp"
 
@@ -7,16 +7,17 @@ namespace {
 
 constexpr double kPathAngle = 1.7;  // about a quarter turn, after which a normal has forgotten its start
 constexpr double kWantedAcceptance = 0.75;
-constexpr double kMostSteps = 200;
+constexpr double kAdaptationRate = 1.5;
+constexpr double kMostLeapfrogSteps = 200;
 
 /// A path whose normal energy ends over this has diverged.
 double energy_limit(size_t width) { return 1e3 + 20 * static_cast<double>(width); }
 
 }  // namespace
 
-kernels::Values Hamiltonian::excess(const kernels::Draws& positions) {
+kernels::Values Hamiltonian::log_ratios(const kernels::Draws& positions) {
   kernels::Values values = target_.log_density(positions, 1);
-  problem_.draws().run(steps::ExcessOverNormal{positions, values});
+  problem_.draws().run(steps::LogRatioToNormal{positions, values});
   return values;
 }
 
@@ -53,12 +54,12 @@ void Hamiltonian::move(Particles& particles, double beta) {
   // A path that diverged is refused unseen, so that it cannot trip the audit.
   const kernels::Values energy_after = normal_energy();
   engine.run(steps::Restore{positions, particles.positions, accepted});
-  const kernels::Values kept_excess = engine.copy(particles.excess);
-  engine.run(steps::Accept{accepted, kept_excess, excess(positions), energy_before, energy_after, thresholds, beta});
+  const kernels::Values kept_log_ratios = engine.copy(particles.log_ratios);
+  engine.run(steps::Accept{accepted, kept_log_ratios, log_ratios(positions), energy_before, energy_after, thresholds, beta});
   engine.run(steps::Restore{positions, particles.positions, accepted});
-  particles = {positions, kept_excess};
+  particles = {positions, kept_log_ratios};
   const double acceptance = engine.tally(accepted)[0].sum / static_cast<double>(count);
-  step_ = std::clamp(step_ * std::exp(1.5 * (acceptance - kWantedAcceptance)), kPathAngle / kMostSteps, kPathAngle);
+  step_ = std::clamp(step_ * std::exp(kAdaptationRate * (acceptance - kWantedAcceptance)), kPathAngle / kMostLeapfrogSteps, kPathAngle);
 }
 
 }  // namespace logis::host

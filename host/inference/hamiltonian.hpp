@@ -1,22 +1,22 @@
 // Hamiltonian Monte Carlo for a whole population, on the path from a standard normal to a target.
 #pragma once
 
-#include "host/inference/target.hpp"
+#include "host/inference/target_density.hpp"
 
 namespace logis::host {
 
-/// At temperature beta, particles have the density normal(u) * exp(beta * excess(u)).
+/// At temperature beta, particles have the density normal(u) * exp(beta * log_ratio(u)).
 struct Particles {
   kernels::Draws positions;
-  kernels::Values excess;  ///< The target's log density minus the standard normal's.
+  kernels::Values log_ratios;  ///< The target's log density minus the standard normal's.
 };
 
 class Hamiltonian {
  public:
-  Hamiltonian(Problem& problem, Target& target) : problem_(problem), target_(target) {}
+  Hamiltonian(Problem& problem, TargetDensity& target) : problem_(problem), target_(target) {}
 
   /// Minus infinity where the target is not a number.
-  kernels::Values excess(const kernels::Draws& positions);
+  kernels::Values log_ratios(const kernels::Draws& positions);
 
   /// One Metropolis move for every particle. The step size then adapts to the share accepted.
   void move(Particles& particles, double beta);
@@ -25,7 +25,7 @@ class Hamiltonian {
 
  private:
   Problem& problem_;
-  Target& target_;
+  TargetDensity& target_;
   double step_ = 0.6;
   size_t gradient_count_ = 0;
 };

@@ -5,10 +5,13 @@
 namespace logis::host {
 namespace {
 
-constexpr double kRidge = 1e-11;
-constexpr double kDependentInflation = 1e7;
-constexpr double kSeparatingInflation = 1e3;
-constexpr int kMostSteps = 50;
+constexpr double kRidge = 1e-11;  // a share of the diagonal, so that dependent columns still factor
+constexpr double kDependentInflation = 1e7;   // of a variance, over what it would be with no other column
+constexpr double kSeparatingInflation = 1e3;  // of a variance, over what it was at the mode
+constexpr double kSeparatingLogitStep = 0.5;
+constexpr double kSettledDecrement = 1e-6;
+constexpr double kUsualPriorFreeSteps = 8;
+constexpr int kMostPriorFreeSteps = 50;
 
 /// A pivoted Cholesky factorisation of the prior-free covariance, for as long as it dwarfs the posterior's.
 void find_flat_directions(const Gaussian& free, const Vector& posterior_variances, int threads, Identification& found) {
@@ -36,8 +39,8 @@ Identification identify(Problem& problem, const Laplace& laplace) {
   Gaussian free{laplace.gaussian.mean, {}};
   Vector first_variances;
   bool separated = true;
-  for (int steps = 0; steps < kMostSteps; ++steps) {
-    problem.report("checking for separation", steps / (steps + 8.0));
+  for (int steps = 0; steps < kMostPriorFreeSteps; ++steps) {
+    problem.report("checking for separation", share_done(steps, kUsualPriorFreeSteps));
     Matrix precision = at.curvature;
     precision.diagonal() += kRidge * information;
     double jitter = 0;
@@ -45,8 +48,8 @@ Identification identify(Problem& problem, const Laplace& laplace) {
     if (steps == 0) first_variances = free.variances();
     const Vector step = free.covariance_times(at.gradient);
     const double decrement = step.dot(at.gradient);
-    separated = step.cwiseAbs().dot(problem.reach) > 0.5;
-    if (!separated || decrement < 1e-6) break;
+    separated = step.cwiseAbs().dot(problem.column_bounds) > kSeparatingLogitStep;
+    if (!separated || decrement < kSettledDecrement) break;
     if (!line_search(
             problem.likelihood(), [](const Vector&) { return 0.0; }, step, decrement, free.mean, at))
       break;

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "host/inference/student_t.hpp"
-#include "host/messages.hpp"
+#include "host/base/messages.hpp"
 
 namespace logis::host {
 namespace {
@@ -12,6 +12,10 @@ constexpr size_t kCellsInBatch = size_t{1} << 21U;
 constexpr size_t kLeastCouplesInBatch = 2048;
 constexpr size_t kDrawUnit = 128;  // a whole panel of couples costs no more than part of one
 constexpr size_t kLeastDraws = 512;
+constexpr double kSpareDraws = 1.02;  // so that one round usually does
+constexpr size_t kHopelessOverCap = 2;
+constexpr size_t kPatienceWithParetoK = 3;  // times the draws that the effective size needs
+constexpr size_t kMostGrowthInRound = 4;
 constexpr double kWeightSumTolerance = 1e-7;
 
 }  // namespace
@@ -27,14 +31,12 @@ Proposal Proposal::student_t(const Problem& problem, double df) {
 }
 
 Proposal Proposal::prior(const Problem& problem) {
-  IndependentPrior unit = IndependentPrior::standard_normal(problem.size());
-  unit.family = problem.prior.family;
-  unit.df = problem.prior.df;
+  const Prior unit = Prior::unit(problem.size(), problem.prior.shape);
   return {[&problem, unit](const kernels::Draws& draws, const kernels::RandomKey& key) {
-            if (!unit.is_normal()) problem.draws().run(steps::ShapeLikePrior{draws, key, unit.shape()});
+            if (!unit.is_gaussian()) problem.draws().run(steps::ShapeLikePrior{draws, key, unit.shape});
           },
           [&problem, unit](const kernels::Draws& draws, kernels::Cells<double> out) {
-            problem.draws().run(steps::UnitPriorDensity{draws, out, unit.shape(), unit.log_normaliser()});
+            problem.draws().run(steps::UnitPriorDensity{draws, out, unit.shape, unit.log_normaliser()});
           }};
 }
 
@@ -63,23 +65,23 @@ std::vector<double> ImportanceSampler::log_weights() const {
   return problem_.draws().download(log_weights_.reshaped(weights_.count));
 }
 
-void ImportanceSampler::reach(double ess, double expected_efficiency, size_t cap) {
+void ImportanceSampler::draw_until(double ess, double expected_efficiency, size_t cap) {
   const auto enough_for = [&](double efficiency) {
-    return kernels::round_up(static_cast<size_t>(std::min(1.02 * ess / efficiency, 1e15)) + 1, kDrawUnit);
+    return kernels::round_up(static_cast<size_t>(std::min(kSpareDraws * ess / efficiency, 1e15)) + 1, kDrawUnit);
   };
   draw(std::min(std::max(enough_for(expected_efficiency), kLeastDraws), cap));
   while (true) {
     const size_t count = weights_.count;
     const size_t needed = enough_for(weights_.efficiency());
-    if (count >= cap || weights_.has_nan || needed > 2 * cap) return;
+    if (count >= cap || weights_.has_nan || needed > kHopelessOverCap * cap) return;
     // A noisy k often settles with more draws.
-    if (weights_.ess >= ess && (weights_.has_safe_tail() || count > 3 * needed)) return;
-    draw(std::min({weights_.ess >= ess ? 2 * count : std::max(needed, count + kDrawUnit), 4 * count, cap}));
+    if (weights_.ess >= ess && (weights_.has_safe_tail() || count > kPatienceWithParetoK * needed)) return;
+    draw(std::min({weights_.ess >= ess ? 2 * count : std::max(needed, count + kDrawUnit), kMostGrowthInRound * count, cap}));
   }
 }
 
 Sample ImportanceSampler::take_sample() {
-  Sample sample{target_.gaussian().mean,
+  Sample sample{target_.transport().frame().mean,
                 Batch(log_weights_.rows, problem_.size()),
                 to_vector(problem_.draws().download(normalised_)),
                 {}};
@@ -90,7 +92,7 @@ Sample ImportanceSampler::take_sample() {
   }
   Index first = 0;
   for (kernels::Draws& draws : batches_) {
-    target_.write_deviations(draws, sample.deviations.middleRows(first, to_index(draws.rows)));
+    target_.transport().write_deviations(draws, sample.deviations.middleRows(first, to_index(draws.rows)));
     first += to_index(std::exchange(draws, {}).rows);
   }
   return sample;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/inference/sample.hpp"
-#include "host/inference/target.hpp"
+#include "host/inference/target_density.hpp"
 #include "host/inference/weights.hpp"
 
 namespace logis::host {
@@ -21,14 +21,14 @@ struct Proposal {
 
 class ImportanceSampler {
  public:
-  ImportanceSampler(Problem& problem, Target& target, Proposal proposal)
+  ImportanceSampler(Problem& problem, TargetDensity& target, Proposal proposal)
       : problem_(problem), target_(target), proposal_(std::move(proposal)), key_(problem.new_key()) {}
 
   /// Draws until there are this many in all.
   void draw(size_t count, std::string_view stage = "sampling");
 
   /// Draws until the effective sample size is reached, or plainly will not be within the cap.
-  void reach(double ess, double expected_efficiency, size_t cap);
+  void draw_until(double ess, double expected_efficiency, size_t cap);
 
   const Weights& weights() const { return weights_; }
 
@@ -40,7 +40,7 @@ class ImportanceSampler {
 
  private:
   Problem& problem_;
-  Target& target_;
+  TargetDensity& target_;
   Proposal proposal_;
   kernels::RandomKey key_;
   std::vector<kernels::Draws> batches_;

@@ -1,20 +1,33 @@
-// The methods, and the ladder that `auto` climbs: Student-t at the Laplace fit, Student-t at a refined Gaussian, SMC.
+// Which method runs. `auto` climbs a ladder: a Student-t at the Laplace fit, then one at expectation propagation's
+// Gaussian, then SMC. This returns facts; posterior/verdict.hpp words them.
 #pragma once
 
 #include "host/inference/identification.hpp"
-#include "host/inference/sample.hpp"
+#include "host/inference/row_space.hpp"
+#include "host/inference/samplers.hpp"
 
 namespace logis::host {
 
-struct Inference {
-  Sample sample;
-  Summary summary;  ///< The method and its diagnostics. Its evidences lack the binomial coefficients.
-  Gaussian laplace;
-  double mode_log_likelihood = 0;
-  Identification identification;
+/// What a sampler's transport was fitted to.
+enum class Start { laplace, expectation_propagation, prior };
+
+/// A rung that was tried and left.
+struct FailedRung {
+  Start start;
+  double efficiency;
+  std::optional<double> pareto_k{};  ///< Empty if the pilot was enough to tell.
+  bool missed_mode = false;
 };
 
-/// `full_rank_possible` is false if there are more coefficients than rows, when none is identified.
-Inference infer(Problem& problem, bool full_rank_possible);
+struct Inference {
+  Laplace laplace;
+  Identification identification;
+  std::vector<FailedRung> failed_rungs;
+  Start start;
+  SamplerResult result;
+};
+
+/// `row_space` is null, unless this is its small problem.
+Inference infer(Problem& problem, const RowSpace* row_space);
 
 }  // namespace logis::host

@@ -1,3 +1,4 @@
+// The Laplace approximation: Newton's method finds the mode, and the curvature there gives a Gaussian.
 #pragma once
 
 #include "host/inference/problem.hpp"

@@ -2,13 +2,13 @@
 
 namespace logis::host {
 
-Problem::Problem(RowSource& rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device,
+Problem::Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOptions& options, int device,
                  int threads)
     : options(options),
       threads(threads),
       row_count(rows.count()),
       prior(std::move(prior)),
-      reach(std::move(reach)),
+      column_bounds(std::move(column_bounds)),
       rows_(rows),
       device_(device) {
   start_backend();
@@ -27,7 +27,7 @@ std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { retur
 void Problem::expect(double pairs, double calls) {
   const auto width = static_cast<double>(size());
   const auto rows = static_cast<double>(row_count);
-  const Work work{pairs, width, 8 * width * rows, calls, rows * width * width};
+  const Work work{pairs, width, sizeof(double) * width * rows, calls, rows * width * width};
   threads = std::max(threads, trim_threads(options.compute, work).threads);
   if (device_ != kCpu || !rows_.is_at_hand()) return;
   device_ = choose_device(options.compute, work);

@@ -1,9 +1,9 @@
 // A posterior to be found: a likelihood on some backend, and a prior.
 #pragma once
 
-#include "host/machine.hpp"
+#include "host/base/progress.hpp"
 #include "host/model/prior.hpp"
-#include "host/row_source.hpp"
+#include "host/rows/row_source.hpp"
 
 namespace logis::host {
 
@@ -35,10 +35,11 @@ struct Gaussian {
 
 class Problem {
  public:
-  /// `rows` are standardised, and `reach` bounds each column.
-  Problem(RowSource& rows, IndependentPrior prior, Vector reach, const FitOptions& options, int device, int threads);
+  /// `rows` are standardised, and `column_bounds` has the largest magnitude in each.
+  Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOptions& options, int device, int threads);
 
   Index size() const { return prior.size(); }
+  bool is_wide() const { return to_size(size()) > row_count; }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
   kernels::Backend& backend() const { return *backend_; }
   DrawEngine& draws() const { return backend_->draws(); }
@@ -72,8 +73,8 @@ class Problem {
   const FitOptions& options;
   int threads;
   const size_t row_count;
-  const IndependentPrior prior;
-  const Vector reach;
+  const Prior prior;
+  const Vector column_bounds;
   double jitter = 0;  ///< The largest share of the diagonal added to a precision.
   Seconds seconds;
 

@@ -4,7 +4,7 @@
 
 namespace logis::host {
 
-RowSpace::RowSpace(FetchedRows rows, IndependentPrior prior)
+RowSpace::RowSpace(FetchedRows rows, Prior prior)
     : prior_(std::move(prior)), small_{rows.observations.size(), {}, std::move(rows.observations)} {
   const Index count = to_index(small_.width);
   Eigen::Map<Matrix> transposed(rows.features.data(), prior_.size(), count);
@@ -16,8 +16,10 @@ RowSpace::RowSpace(FetchedRows rows, IndependentPrior prior)
   small_.features = to_std(span_of(triangle));
 }
 
-Vector RowSpace::reach() const {
-  return Matrix::Map(small_.features.data(), basis_.cols(), basis_.cols()).cwiseAbs().rowwise().maxCoeff();
+Problem RowSpace::small_problem(const FitOptions& options, int device, int threads) {
+  const Index size = basis_.cols();
+  small_rows_.emplace(small_.view()).start(on_cpu(options.compute), {});
+  return {*small_rows_, Prior::unit(size), Matrix::Map(small_.features.data(), size, size).cwiseAbs().rowwise().maxCoeff(), options, device, threads};
 }
 
 void RowSpace::expand(Problem& problem, Sample& sample) const {

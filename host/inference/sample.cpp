@@ -8,14 +8,14 @@ namespace {
 /// The variance of a weighted mean, from an expression for its terms: weight x (value - mean).
 template <class Terms>
 double variance_between_units(const Sample& sample, const Terms& terms) {
-  if (sample.families.empty()) {
+  if (sample.ancestors.empty()) {
     const Index mirrored = sample.count() - sample.stored();
     return (terms.head(mirrored) + terms.tail(mirrored)).square().sum() +
            terms.segment(mirrored, sample.stored() - mirrored).square().sum();
   }
-  Eigen::ArrayXd families = Eigen::ArrayXd::Zero(std::ranges::max(sample.families) + 1);
-  for (Index s = 0; s < sample.count(); ++s) families[sample.families[to_size(s)]] += terms[s];
-  return families.square().sum();
+  Eigen::ArrayXd by_ancestor = Eigen::ArrayXd::Zero(std::ranges::max(sample.ancestors) + 1);
+  for (Index s = 0; s < sample.count(); ++s) by_ancestor[sample.ancestors[to_size(s)]] += terms[s];
+  return by_ancestor.square().sum();
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Weighted draws, and estimates from them with honest errors.
 #pragma once
 
-#include "host/algebra.hpp"
+#include "host/base/algebra.hpp"
 
 namespace logis::host {
 
@@ -12,7 +12,7 @@ struct Sample {
   Batch deviations;
   Vector weights;  ///< They sum to one.
   /// For each row, which independent unit it belongs to. If empty, each row and its mirror are one.
-  std::vector<Index> families;
+  std::vector<Index> ancestors;
 
   Index count() const { return weights.size(); }
   Index stored() const { return deviations.rows(); }

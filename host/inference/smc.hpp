@@ -1,11 +1,12 @@
 // Tempered sequential Monte Carlo, from a target's Gaussian to the target.
 //
-// Particles that descend from one first-generation ancestor form a family. Families are nearly independent, so their
-// spread measures the error of every estimate, the evidence included (after Chan and Lai).
+// Each particle descends from an ancestor in the first generation. The descendants of different ancestors are nearly
+// independent, so their spread measures the error of every estimate, the evidence included (after Chan and Lai).
 #pragma once
 
+#include "host/inference/fault.hpp"
 #include "host/inference/sample.hpp"
-#include "host/inference/target.hpp"
+#include "host/inference/target_density.hpp"
 
 namespace logis::host {
 
@@ -15,11 +16,11 @@ struct SmcResult {
   double log_evidence_se = 0;
   double ess = 0;  ///< The least over the coefficients' means and variances.
   size_t stages = 0;
-  std::string fault;  ///< Why it cannot be trusted; empty if it can.
+  std::optional<Fault> fault;
 };
 
 Index smc_particle_count(const FitOptions& options);
 
-SmcResult run_smc(Problem& problem, Target& target);
+SmcResult run_smc(Problem& problem, TargetDensity& target);
 
 }  // namespace logis::host

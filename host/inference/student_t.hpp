@@ -1,7 +1,7 @@
 // The spherical Student-t. Infinite degrees of freedom give the normal.
 #pragma once
 
-#include "host/algebra.hpp"
+#include "host/base/algebra.hpp"
 #include "kernels/backend.hpp"
 
 namespace logis::host {

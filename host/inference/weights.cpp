@@ -1,7 +1,5 @@
 #include "host/inference/weights.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "kernels/cpu/draws.hpp"
@@ -13,6 +11,9 @@ namespace {
 using kernels::Cells;
 using kernels::DrawEngine;
 namespace steps = kernels::steps;
+
+constexpr double kLargestParetoK = 0.7;    // beyond it, Vehtari and others find that no number of draws is enough
+constexpr size_t kLeastDrawsForTail = 21;  // with fewer, the tail is too short to fit
 
 double smooth_tail(DrawEngine& engine, Cells<double> ratios) {
   const size_t length = kernels::pareto_tail_length(ratios.rows);
@@ -43,7 +44,7 @@ double error_of_sum(DrawEngine& engine, Cells<const double> terms, double mean, 
 }  // namespace
 
 double pareto_k_limit(size_t draws) {
-  return std::min(0.7, 1 - 1 / std::log10(std::max(static_cast<double>(draws), 2.0)));
+  return std::min(kLargestParetoK, 1 - 1 / std::log10(std::max(static_cast<double>(draws), 2.0)));
 }
 
 double smooth_tail(std::span<double> ratios) {
@@ -56,8 +57,7 @@ Weights smooth_weights(DrawEngine& engine, Cells<const double> log_weights, size
   const kernels::Tally raw = engine.tally(log_weights)[0];
   const double peak = raw.first.value;
   if (peak == -HUGE_VAL) {
-    const std::vector<double> equal(log_weights.rows, 1 / count);
-    engine.run(steps::Copy<double>{normalised, engine.upload<double>(equal, equal.size())});
+    engine.run(steps::Fill{normalised, 1 / count});
     return {log_weights.rows, HUGE_VAL, 0, peak, HUGE_VAL, raw.has_nan};
   }
   engine.run(steps::Exponentiate{normalised, log_weights, peak});
@@ -84,22 +84,14 @@ double error_of_sum(const Vector& terms, size_t units) {
   return error_of_sum(engine, cells_of(terms), terms.mean(), units);
 }
 
-std::string verdict(const std::string& fault, std::string_view cure, double ess, std::optional<double> pareto_k) {
-  if (!fault.empty()) return fmt::format("unreliable: {}. {}", fault, cure);
-  return fmt::format("reliable: {:.0f} effective draws{}", ess,
-                     pareto_k ? fmt::format(", Pareto k {:.2f}", *pareto_k) : "");
-}
-
 bool Weights::has_safe_tail() const { return !has_nan && pareto_k < pareto_k_limit(count); }
 
-std::string Weights::fault(double least_ess) const {
-  if (has_nan) return "some weights are not numbers";
-  if (ess < 2 && count > 20) return "one draw has nearly all the weight";
-  if (!has_safe_tail() && count > 20) {
-    return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", pareto_k, pareto_k_limit(count));
-  }
-  if (!(ess >= least_ess) || !has_safe_tail())
-    return fmt::format("the effective sample size is {:.0f}, under {:.0f}", ess, std::max(least_ess, 21.0));
+std::optional<Fault> Weights::fault(double least_ess) const {
+  const bool has_tail = count >= kLeastDrawsForTail;
+  if (has_nan) return Fault{Fault::nan_weights};
+  if (ess < 2 && has_tail) return Fault{Fault::one_draw};
+  if (!has_safe_tail() && has_tail) return Fault{Fault::high_pareto_k, pareto_k, pareto_k_limit(count)};
+  if (!(ess >= least_ess) || !has_safe_tail()) return Fault{Fault::low_ess, ess, std::max<double>(least_ess, kLeastDrawsForTail)};
   return {};
 }
 

@@ -1,9 +1,8 @@
 // From log weights to smoothed weights and their diagnostics.
 #pragma once
 
-#include <string>
-
-#include "host/algebra.hpp"
+#include "host/base/algebra.hpp"
+#include "host/inference/fault.hpp"
 #include "kernels/draws.hpp"
 
 namespace logis::host {
@@ -20,8 +19,7 @@ struct Weights {
   double efficiency() const { return ess / static_cast<double>(count); }
   bool has_safe_tail() const;
 
-  /// Why these weights cannot be trusted; empty if they can.
-  std::string fault(double least_ess) const;
+  std::optional<Fault> fault(double least_ess) const;
 };
 
 /// Writes the smoothed weights, which sum to one. Draw s belongs to the independent unit s % units: antithetic couples
@@ -42,8 +40,8 @@ double error_of_sum(const Vector& terms, size_t units);
 /// With a fixed number of draws, fewer effective ones than this are unreliable.
 inline constexpr double kLeastEss = 100;
 
-/// One line: the fault and its cure if there is one, else the diagnostics.
-std::string verdict(const std::string& fault, std::string_view cure, double ess, std::optional<double> pareto_k);
+/// From this efficiency, a proposal is sound and a fault comes from having too few draws.
+inline constexpr double kSoundEfficiency = 0.3;
 
 double pareto_k_limit(size_t draws);
 

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 
-#include "host/messages.hpp"
-#include "host/quantiles.hpp"
+#include "host/base/messages.hpp"
+#include "host/base/quantiles.hpp"
 #include "kernels/parallel.hpp"
 #include "logis/devices.hpp"
 
 namespace logis::host {
 namespace {
 
-constexpr size_t kSampleRows = 16384;
+constexpr size_t kSampleRows = 16384;  // for the percentiles
 constexpr size_t kColumnsInSample = 128;
-constexpr double kWildRatio = 5;
+constexpr size_t kLeastCellsToShare = 200'000;
+constexpr double kClippedShare = 0.01;  // at each end
+constexpr double kWildRatio = 5;        // of a column's sd to that of the clipped column
+constexpr double kLeastScale = 1e-150;  // whose square is still a double
 
 using kernels::ColumnSums;
 
@@ -23,17 +26,19 @@ double sample_sd(const ColumnSums& column) {
 /// For clipping to shrink the sd fivefold, the 2% of cells that it moves must hold 64% of the variance, which puts
 /// one of them 5.6 sds out. With few rows it can move a greater share.
 bool may_be_wild(const ColumnSums& column) {
-  const double moved = 0.02 + 2 / column.weight;
+  constexpr double kLeastMovedSdShare = 0.75;  // a little under the root of 64%
+  const double moved = 2 * kClippedShare + 2 / column.weight;
   const double farthest = std::max(column.max - column.mean, column.mean - column.min);
-  return column.has_inner_value && farthest > 0.75 * sample_sd(column) / std::sqrt(moved);
+  return column.has_inner_value && farthest > kLeastMovedSdShare * sample_sd(column) / std::sqrt(moved);
 }
 
 /// The 1st and 99th percentiles, if the quartiles differ and the sample suggests that clipping matters.
 std::optional<kernels::Clip> clip_for(const std::vector<double>& values, const std::vector<double>& trials, double sd) {
-  const std::vector<double> at = frequency_quantiles(values, trials, std::vector{0.01, 0.25, 0.75, 0.99});
+  const std::vector<double> at = frequency_quantiles(values, trials, std::vector{kClippedShare, 0.25, 0.75, 1 - kClippedShare});
   const kernels::Clip clip{at[0], at[3]};
   // Half of the cells lie outside the quartiles, so the clipped sd is at least a third of their distance.
-  if (at[1] == at[2] || sd < kWildRatio * (at[2] - at[1]) / 3.2) return {};
+  constexpr double kMostQuartileDistanceInSds = 3.2;
+  if (at[1] == at[2] || sd < kWildRatio * (at[2] - at[1]) / kMostQuartileDistanceInSds) return {};
   return clip;
 }
 
@@ -53,7 +58,7 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, RowSourc
     std::vector<double> trials(sample.observations.size());
     std::ranges::transform(sample.observations, trials.begin(), &kernels::Observation::total_trials);
     std::vector<std::optional<kernels::Clip>> found(part.size());
-    kernels::parallel_for(cells.size() > 200'000 ? threads : 1, part.size(), [&](size_t k) {
+    kernels::parallel_for(cells.size() > kLeastCellsToShare ? threads : 1, part.size(), [&](size_t k) {
       std::vector<double> values(trials.size());
       for (size_t r = 0; r < values.size(); ++r) values[r] = cells[r * part.size() + k];
       found[k] = clip_for(values, trials, sample_sd(columns[part[k]]));
@@ -66,7 +71,7 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, RowSourc
   }
   if (likely.empty()) return {};
 
-  const kernels::Survey clipped = rows.survey(likely, clips);
+  const kernels::ColumnStatistics clipped = rows.column_statistics(likely, clips);
   std::vector<size_t> wild;
   for (size_t k = 0; k < likely.size(); ++k) {
     if (!(sample_sd(columns[likely[k]]) > kWildRatio * sample_sd(clipped.columns[k]))) continue;
@@ -77,22 +82,17 @@ std::vector<size_t> tame_wild_columns(std::vector<ColumnSums>& columns, RowSourc
   return wild;
 }
 
-void set_named_priors(const Prior& options, const std::vector<std::string>& names, ScaledPrior& scaled) {
+void set_named_priors(const PriorOptions& options, const std::vector<std::string>& names, ScaledPrior& scaled) {
   for (const CoefficientPrior& named : options.coefficients) {
     const auto j = to_size(std::find(names.begin(), names.end(), named.name) - names.begin());
     if (j == names.size())
-      refuse("--coefficient-prior: there is no coefficient {}{}", quote(named.name), hint(names, named.name));
+      refuse("{}: there is no coefficient {}{}", option("coefficient-prior"), quote(named.name), hint(names, named.name));
     scaled.prior.location[to_index(j)] = named.location * scaled.scaling.scale[j];
     scaled.prior.scale[to_index(j)] = named.scale * scaled.scaling.scale[j];
   }
 }
 
 }  // namespace
-
-void Scaling::apply(kernels::Rows& rows) const {
-  rows.centre = centre;
-  for (size_t j = 0; j < scale.size(); ++j) rows.inverse_scale[j] = 1 / scale[j];
-}
 
 Vector Scaling::standardised(const Vector& point) const {
   Vector values = point.cwiseProduct(to_vector(scale));
@@ -105,28 +105,24 @@ double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
   return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());
 }
 
-ScaledPrior scale_columns(const kernels::Survey& survey, RowSource& rows, const std::vector<std::string>& names,
-                          bool intercept, const FitOptions& options, std::vector<std::string>& notices) {
-  const Prior& wanted = options.prior;
-  std::vector<ColumnSums> columns = survey.columns;
+ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows, const std::vector<std::string>& names,
+                          bool intercept, const FitOptions& options, std::vector<Notice>& notices) {
+  const PriorOptions& wanted = options.prior;
+  std::vector<ColumnSums> columns = statistics.columns;
   if (wanted.scaling == PriorScaling::automatic) {
     std::vector<std::string> wild;
     for (const size_t j : tame_wild_columns(columns, rows, thread_count(options.compute.threads)))
       wild.push_back(names[j]);
     if (!wild.empty()) {
       notices.push_back(
-          fmt::format("wild cells in {}: the prior's scale comes from the column clipped to its 1st and 99th "
+          notice(NoticeCode::wild_cells, "wild cells in {}: the prior's scale comes from the column clipped to its 1st and 99th "
                       "percentiles; the data are not clipped",
                       quote_list(wild)));
     }
   }
 
   const Index size = to_index(columns.size());
-  const bool cauchy = wanted.family == PriorFamily::cauchy;
-  ScaledPrior scaled{
-      {intercept},
-      {cauchy ? PriorFamily::student_t : wanted.family, cauchy ? 1 : wanted.df, Vector::Zero(size), Vector(size)},
-      Vector(size)};
+  ScaledPrior scaled{{{}, intercept}, Prior::unit(size, {wanted.family, wanted.df}), Vector(size)};
   for (Index j = 0; j < size; ++j) {
     const ColumnSums& column = columns[to_size(j)];
     const bool is_intercept = intercept && j == 0;
@@ -135,12 +131,12 @@ ScaledPrior scale_columns(const kernels::Survey& survey, RowSource& rows, const 
     const bool by_range = !column.has_inner_value && wanted.scaling == PriorScaling::automatic;
     double scale = by_range ? column.max - column.min : sample_sd(column);
     if (constant) scale = column.max == 0 ? 1 : std::fabs(column.max);
-    if (!(scale > 1e-150)) refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
+    if (!(scale > kLeastScale)) refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
     const double centre = raw || is_intercept || !intercept ? 0 : constant ? column.max : column.mean;
     scaled.scaling.centre.push_back(centre);
     scaled.scaling.scale.push_back(scale);
     scaled.prior.scale[j] = is_intercept ? wanted.intercept_scale : wanted.scale * (raw ? scale : 1);
-    scaled.reach[j] = std::max(column.max - centre, centre - column.min) / scale;
+    scaled.column_bounds[j] = std::max(column.max - centre, centre - column.min) / scale;
   }
   set_named_priors(wanted, names, scaled);
   return scaled;

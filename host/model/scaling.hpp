@@ -4,17 +4,13 @@
 #include <string>
 
 #include "host/model/prior.hpp"
-#include "host/row_source.hpp"
+#include "host/rows/row_source.hpp"
 
 namespace logis::host {
 
-/// The standardised column j is (x - centre[j]) / scale[j]. The intercept, if any, is first.
-struct Scaling {
-  bool intercept = true;
-  std::vector<double> centre;
-  std::vector<double> scale;
-
-  void apply(kernels::Rows& rows) const;
+/// Between standardised coefficients and those in the data's own units.
+struct Scaling : ColumnScales {
+  bool intercept = true;  ///< If so, it is first.
 
   /// Column j of some standardised coefficients (points x coefficients), in the data's own units.
   template <class Points>
@@ -35,12 +31,12 @@ struct Scaling {
 
 struct ScaledPrior {
   Scaling scaling;
-  IndependentPrior prior;
-  Vector reach;  ///< Each standardised column's largest magnitude.
+  Prior prior;
+  Vector column_bounds;  ///< Each standardised column's largest magnitude.
 };
 
 /// `names` has one entry a coefficient.
-ScaledPrior scale_columns(const kernels::Survey& survey, RowSource& rows, const std::vector<std::string>& names,
-                          bool intercept, const FitOptions& options, std::vector<std::string>& notices);
+ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows, const std::vector<std::string>& names,
+                          bool intercept, const FitOptions& options, std::vector<Notice>& notices);
 
 }  // namespace logis::host

@@ -1,6 +1,6 @@
 #include "host/posterior/coefficients.hpp"
 
-#include "host/quantiles.hpp"
+#include "host/base/quantiles.hpp"
 #include "kernels/parallel.hpp"
 
 namespace logis::host {

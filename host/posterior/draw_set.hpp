@@ -1,3 +1,4 @@
+// A sample as a backend scores with it: whitened, where that lets it multiply in 16 bits.
 #pragma once
 
 #include "host/inference/sample.hpp"
@@ -6,8 +7,18 @@
 
 namespace logis::host {
 
-/// The draws, ready to score rows. Where there are enough of them they are whitened, which lets 16-bit products keep
-/// their accuracy however correlated the columns are.
-std::unique_ptr<kernels::Scorer> make_scorer(kernels::Backend& backend, const Sample& sample, const Compute& compute);
+class PreparedDraws {
+ public:
+  /// It may borrow from the sample.
+  PreparedDraws(const Sample& sample, const Compute& compute);
+  PreparedDraws(const PreparedDraws&) = delete;
+  PreparedDraws& operator=(const PreparedDraws&) = delete;
+
+  const kernels::DrawSet& set() const { return set_; }
+
+ private:
+  Batch whitened_;
+  kernels::DrawSet set_;
+};
 
 }  // namespace logis::host

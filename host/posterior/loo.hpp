@@ -1,18 +1,15 @@
 #pragma once
 
 #include "host/inference/sample.hpp"
-#include "host/row_source.hpp"
+#include "host/rows/row_source.hpp"
 #include "kernels/backend.hpp"
 #include "logis/model.hpp"
 #include "logis/options.hpp"
 
 namespace logis::host {
 
-/// What belongs to each of these standardised rows, and the sum of their effective parameters.
-Loo leave_each_out(kernels::Backend& backend, const kernels::Rows& rows, const Sample& sample, RowNumbers numbers,
-                   const Compute& compute);
-
-Loo cross_validate(RowSource& rows, kernels::Backend& backend, const Sample& sample);
+/// Cross-validates the standardised rows, and puts the result and its notice in the summary.
+void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute, Summary& summary);
 
 struct SumWithError {
   double sum;

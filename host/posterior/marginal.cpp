@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "host/messages.hpp"
+#include "host/base/messages.hpp"
 #include "host/posterior/model_state.hpp"
-#include "host/quantiles.hpp"
+#include "host/base/quantiles.hpp"
 
 namespace logis {
 namespace {
@@ -10,6 +10,7 @@ namespace {
 using namespace host;
 
 constexpr Index kPoints = 121;
+constexpr double kBandwidthInQuartileDistances = 0.8;
 
 /// A Gaussian kernel with Silverman's width, over draws that are first binned to the grid.
 Vector smooth_density(const Vector& values, const Vector& weights, const Vector& grid, double width) {
@@ -25,10 +26,9 @@ Vector smooth_density(const Vector& values, const Vector& weights, const Vector&
   }) / (width * std::sqrt(2 * std::numbers::pi));
 }
 
-std::vector<double> density(IndependentPrior family, double location, double scale, const Vector& grid) {
-  family.location = Vector::Constant(1, location);
-  family.scale = Vector::Constant(1, scale);
-  const Vector values = family.log_density(Vector::Zero(1), grid).array().exp();
+std::vector<double> density(const kernels::PriorShape& shape, double location, double scale, const Vector& grid) {
+  const host::Prior one{shape, Vector::Constant(1, location), Vector::Constant(1, scale)};
+  const Vector values = one.log_density(Vector::Zero(1), grid).array().exp();
   return to_std(span_of(values));
 }
 
@@ -44,15 +44,15 @@ Marginal Model::marginal(size_t coefficient) const {
   const double margin = std::max((at[3] - at[0]) / 4, state.laplace_sd[coefficient] / 4);
   const Vector grid = Vector::LinSpaced(kPoints, at[0] - margin, at[3] + margin);
   const Vector posterior = smooth_density(values, state.sample.weights, grid,
-                                          0.8 * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
+                                          kBandwidthInQuartileDistances * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
   Marginal found{to_std(span_of(grid)), to_std(span_of(posterior)),
                  density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid)};
 
   // A centred intercept is a sum of the coefficients that have the priors, and only normals sum to their own kind.
   const bool is_sum = state.scaling.intercept && j == 0 && !to_vector(state.scaling.centre).isZero(0);
-  if (is_sum && !state.prior.is_normal()) return found;
+  if (is_sum && !state.prior.is_gaussian()) return found;
   found.prior =
-      density({state.prior.family, state.prior.df}, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
+      density(state.prior.shape, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
               state.scaling.sd_in_data_units(state.prior.scale, j), grid);
   return found;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "host/messages.hpp"
-#include "host/model/design.hpp"
+#include "host/base/messages.hpp"
+#include "host/design/design.hpp"
 #include "host/posterior/model_state.hpp"
 #include "kernels/cpu/draws.hpp"
 

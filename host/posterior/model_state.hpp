@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/inference/sample.hpp"
-#include "host/model/encoding.hpp"
+#include "host/design/encoding.hpp"
 #include "host/model/scaling.hpp"
 #include "logis/model.hpp"
 
@@ -10,13 +10,14 @@ namespace logis {
 struct ModelState {
   host::Encoding encoding;
   host::Scaling scaling;
-  host::IndependentPrior prior;  ///< On the standardised coefficients, as is the sample.
+  host::Prior prior;  ///< On the standardised coefficients, as is the sample.
   host::Sample sample;
   std::vector<double> laplace_mode;  ///< In the data's own units, as is the next.
   std::vector<double> laplace_sd;
   std::uint64_t fingerprint = 0;   ///< Of the outcomes, and of which rows were used.
   double mode_log_likelihood = 0;  ///< Only the training features give it again.
   Summary summary;
+  std::map<std::string, std::string> unknown_sections;  ///< Of a newer file, to be saved again.
 
   /// Coefficient j at every draw, in the data's own units.
   host::Vector values_of(host::Index j) const {

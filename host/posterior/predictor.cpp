@@ -4,15 +4,16 @@
 #include <mutex>
 #include <numeric>
 
-#include "host/machine.hpp"
-#include "host/memory.hpp"
-#include "host/messages.hpp"
-#include "host/model/cells.hpp"
-#include "host/model/design.hpp"
-#include "host/model/views.hpp"
+#include "host/base/devices.hpp"
+#include "host/base/progress.hpp"
+#include "host/base/memory.hpp"
+#include "host/base/messages.hpp"
+#include "host/table/cells.hpp"
+#include "host/design/design.hpp"
+#include "host/rows/arrays.hpp"
 #include "host/posterior/draw_set.hpp"
 #include "host/posterior/model_state.hpp"
-#include "host/quantiles.hpp"
+#include "host/base/quantiles.hpp"
 #include "kernels/parallel.hpp"
 #include "logis/devices.hpp"
 #include "logis/fit.hpp"
@@ -22,6 +23,10 @@ namespace {
 
 constexpr double kEncodedBytes = 64e6;      // of a table's rows at a time
 constexpr double kProductsInReport = 2e10;  // about a tenth of a second on a small CPU
+constexpr double kProductsInGpuReport = 2e13;
+constexpr size_t kLeastRowsInReport = 1024;
+constexpr size_t kLeastEncodedRows = 256;
+constexpr double kWidestInterval = 0.9999;
 constexpr size_t kRowsToZeroInParallel = size_t{1} << 18U;
 constexpr size_t kCellsInGpuTotals = size_t{1} << 24U;  // groups x draws in one call
 
@@ -58,20 +63,9 @@ kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const Pr
 }  // namespace
 
 void validate(const PredictOptions& options) {
-  if (options.interval && !(*options.interval > 0 && *options.interval <= 0.9999))
-    host::refuse("--interval must be over 0 and at most 0.9999");
-  if (options.below && !(*options.below > 0 && *options.below < 1)) host::refuse("--below must be between 0 and 1");
-}
-
-void merge(std::vector<RowNotice>& notices, const std::vector<RowNotice>& more) {
-  for (const RowNotice& notice : more) {
-    const auto same = std::ranges::find(notices, notice.cause, &RowNotice::cause);
-    if (same == notices.end()) {
-      notices.push_back(notice);
-    } else {
-      same->rows += notice.rows;
-    }
-  }
+  if (options.interval && !(*options.interval > 0 && *options.interval <= kWidestInterval))
+    host::refuse("{} must be over 0 and at most {}", host::option("interval"), kWidestInterval);
+  if (options.below && !(*options.below > 0 && *options.below < 1)) host::refuse("{} must be between 0 and 1", host::option("below"));
 }
 
 class Predictor::Impl {
@@ -88,8 +82,8 @@ class Predictor::Impl {
     const double row_products =
         host::Work{static_cast<double>(state.sample.stored()), static_cast<double>(rows.width())}.products();
     on_engine(rows.count, on_device, [&](Engine& chosen) {
-      const double products = chosen.device == host::kCpu ? kProductsInReport : 1000 * kProductsInReport;
-      const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + 1024 : rows.count;
+      const double products = chosen.device == host::kCpu ? kProductsInReport : kProductsInGpuReport;
+      const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + kLeastRowsInReport : rows.count;
       if (step >= rows.count) return chosen.scorer->score(rows, scores_from(out, 0, options));
       for (size_t first = 0; first < rows.count; first += step) {
         host::report(compute, "scoring", static_cast<double>(first) / static_cast<double>(rows.count));
@@ -118,7 +112,7 @@ class Predictor::Impl {
     host::require_shape(table);
     model.column_needs(host::names_of(table));  // for its clearer error
     const size_t step =
-        std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), 256);
+        std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), kLeastEncodedRows);
     std::vector<RowNotice> notices;
     for (size_t first = 0; first < table.rows; first += step) {
       std::vector<size_t> rows(step < table.rows ? std::min(step, table.rows - first) : 0);
@@ -156,7 +150,7 @@ class Predictor::Impl {
       work(engine(rows, on_device));
     } catch (const DeviceError& error) {
       if (!host::may_fall_back(compute, on_device)) throw;
-      if (!has_gpu_failed_.exchange(true)) host::announce_fallback(compute, error.what());
+      if (!has_gpu_failed_.exchange(true)) host::announce_fallback(compute, error.marked());
       work(engine(rows, on_device));
     }
   }
@@ -168,14 +162,14 @@ class Predictor::Impl {
     if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr && !avoids_gpu) return *latest_;
     const auto count = static_cast<double>(std::max(rows, expected_rows_));
     const auto width = static_cast<double>(state.sample.centre.size());
-    const host::Work work{count * static_cast<double>(state.sample.stored()), width, 8 * count * width, 2,
+    const host::Work work{count * static_cast<double>(state.sample.stored()), width, sizeof(double) * count * width, 2,
                           count * width * width};
     const int device = avoids_gpu ? host::kCpu : host::choose_device(compute, work, on_device);
     Engine& found = engines_[device];
     if (!found.scorer) {
       found.device = device;
       found.backend = host::make_backend(compute, device);
-      found.scorer = host::make_scorer(*found.backend, state.sample, compute);
+      found.scorer = found.backend->scorer(host::PreparedDraws(state.sample, compute).set());
     }
     latest_ = &found;
     return found;
@@ -204,7 +198,7 @@ void Predictor::predict(const Data& data, const PredictionBuffers& out, const Pr
       (options.below && out.p_below == nullptr)) {
     host::refuse("an output that was asked for is a null pointer");
   }
-  impl_->score(rows, out, options, host::device_pointer(data));
+  impl_->score(rows, out, options, rows.device_pointer());
 }
 
 Predictions Predictor::predict(const Data& data, const PredictOptions& options) const {
@@ -267,8 +261,8 @@ std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals,
       const std::string_view label = k == 0 ? "" : trim(labels.levels[k - 1]);
       if (counts[k] > 0) groups[k] = &totals.groups[std::string(label)];
     }
-    require_memory(8.0 * static_cast<double>(totals.groups.size() * draws),
-                   fmt::format("--totals-by with {} groups and {} draws", totals.groups.size(), draws), impl_->compute);
+    require_memory(sizeof(double) * static_cast<double>(totals.groups.size() * draws),
+                   fmt::format("{} with {} groups and {} draws", host::option("totals-by"), totals.groups.size(), draws), impl_->compute);
     std::vector<double*> sums(counts.size());
     for (size_t k = 0; k < counts.size(); ++k) {
       if (counts[k] == 0) continue;

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "logis/export.h"
+#include "logis/notice.hpp"
 
 namespace logis {
 
@@ -16,11 +16,17 @@ enum class ErrorKind {
 
 class LOGIS_API Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(ErrorKind kind, const std::string& message)
+      : std::runtime_error(worded(message, Wording::flags)), kind_(kind), marked_(message) {}
+
   ErrorKind kind() const noexcept { return kind_; }
+
+  /// The message, for `worded`. `what()` words it with flags.
+  const std::string& marked() const noexcept { return marked_; }
 
  private:
   ErrorKind kind_;
+  std::string marked_;
 };
 
 /// A GPU reported an error, ran out of memory, or gave a result that the host's check contradicts.

@@ -7,6 +7,7 @@
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
 #include <stddef.h>
 
+#include "logis/arrow_abi.h"
 #include "logis/export.h"
 
 #ifdef __cplusplus
@@ -88,14 +89,16 @@ LOGIS_API const char* logis_version(void);
 LOGIS_API const char* logis_last_error(void);
 
 LOGIS_API logis_status logis_options_create(logis_options** options);
-/* Takes a flag of `logis fit` for the prior, the method or the machine, without its dashes, and its text:
- * ("prior_scale", "1"), ("device", "cuda"). */
+/* Takes a flag of `logis fit` that is not about files, without its dashes, and its text: ("prior_scale", "1"),
+ * ("device", "cuda"). A list takes one item a call. */
 LOGIS_API logis_status logis_options_set(logis_options* options, const char* name, const char* value);
 LOGIS_API logis_status logis_options_set_progress(logis_options* options, logis_progress callback, void* context);
 LOGIS_API void logis_options_free(logis_options* options);
 
 /* Null options are the defaults. An unreliable fit succeeds: look at its diagnostics. */
 LOGIS_API logis_status logis_fit(const logis_data* data, const logis_options* options, logis_model** model);
+/* Reads a stream of Arrow record batches to its end; the caller still releases it. The options name its columns. */
+LOGIS_API logis_status logis_fit_table(struct ArrowArrayStream* table, const logis_options* options, logis_model** model);
 
 LOGIS_API logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out);
 LOGIS_API logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out);
@@ -107,11 +110,14 @@ LOGIS_API logis_status logis_model_save(const logis_model* model, const char* pa
 LOGIS_API logis_status logis_model_load(const char* path, logis_model** model);
 LOGIS_API void logis_model_free(logis_model* model);
 
-/* It uses the options for the device, the precision, the threads and progress, and may outlive the model. */
+/* It uses the options for reading, the machine and progress, and may outlive the model. */
 LOGIS_API logis_status logis_predictor_create(const logis_model* model, const logis_options* options,
                                               logis_predictor** predictor);
 LOGIS_API logis_status logis_predict(const logis_predictor* predictor, const logis_data* data,
                                      const logis_predictions* out);
+/* Scores one Arrow record batch. Columns are matched by name, and a row that cannot be scored gets NaN. */
+LOGIS_API logis_status logis_predict_table(const logis_predictor* predictor, const struct ArrowSchema* schema,
+                                           const struct ArrowArray* batch, const logis_predictions* out);
 /* Why the CPU took over from a GPU that failed, or null if it has not. It lives as long as the predictor. */
 LOGIS_API const char* logis_predictor_notice(const logis_predictor* predictor);
 LOGIS_API void logis_predictor_free(logis_predictor* predictor);

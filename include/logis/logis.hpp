@@ -1,6 +1,7 @@
 // Bayesian logistic regression by importance sampling. Failures are thrown as logis::Error; nothing is printed.
 #pragma once
 
+#include "logis/arrow.hpp"
 #include "logis/compare.hpp"
 #include "logis/data.hpp"
 #include "logis/devices.hpp"

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "logis/export.h"
+#include "logis/notice.hpp"
 #include "logis/table.hpp"
 
 namespace logis {
@@ -70,6 +70,7 @@ struct Summary {
 
   std::optional<bool> reliable{};
   std::string verdict{};  ///< One line; for an unreliable result, the cause and what to do.
+  std::optional<Notice> fault{};  ///< The verdict of an unreliable result, as a notice.
   std::size_t draws = 0;
   std::optional<double> ess{};
   std::optional<double> pareto_k{};
@@ -81,7 +82,7 @@ struct Summary {
   std::optional<Loo> loo{};
 
   std::vector<Coefficient> coefficients{};
-  std::vector<std::string> notices{};
+  std::vector<Notice> notices{};
   std::optional<Seconds> seconds{};
 };
 
@@ -146,9 +147,9 @@ class LOGIS_API Model {
 
 /// The summary as the JSON object that `logis fit --json` prints.
 LOGIS_API std::string to_json(const Summary& summary, std::optional<double> read_seconds = {},
-                              bool odds_ratios = false);
+                              bool odds_ratios = false, Wording wording = Wording::flags);
 
 /// The summary as the table that `logis fit` prints.
-LOGIS_API std::string to_text(const Summary& summary, bool odds_ratios = false);
+LOGIS_API std::string to_text(const Summary& summary, bool odds_ratios = false, Wording wording = Wording::flags);
 
 }  // namespace logis

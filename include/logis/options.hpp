@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "logis/notice.hpp"
 #include "logis/table.hpp"
 
 namespace logis {
@@ -48,7 +50,7 @@ struct CoefficientPrior {
   double scale = 1;
 };
 
-struct Prior {
+struct PriorOptions {
   PriorFamily family = PriorFamily::normal;
   double df = 7;  ///< For student_t.
   double scale = 2.5;
@@ -56,6 +58,7 @@ struct Prior {
   PriorScaling scaling = PriorScaling::automatic;
   std::vector<CoefficientPrior> coefficients{};
 };
+using Prior = PriorOptions;
 
 struct Progress {
   std::string_view stage;
@@ -73,11 +76,11 @@ struct Compute {
   /// Called often, on the calling thread. Return false to cancel.
   std::function<bool(const Progress&)> progress{};
   /// With "auto", the CPU finishes a job whose GPU fails. This is then told why, on the thread that made the call.
-  std::function<void(const std::string& notice)> on_fallback{};
+  std::function<void(const Notice&)> on_fallback{};
 };
 
 struct FitOptions {
-  Prior prior{};
+  PriorOptions prior{};
   bool intercept = true;
   Method method = Method::automatic;
   std::optional<double> df{};          ///< Of the Student-t proposal; by default it grows with the coefficients.
@@ -88,15 +91,41 @@ struct FitOptions {
   Compute compute{};
 };
 
+/// What an option is about. Prediction takes those for reading and for the machine.
+enum class OptionGroup { columns, prior, method, reading, machine };
+
+enum class OptionForm {
+  text,
+  number,
+  toggle,       ///< "true" or "false".
+  list,         ///< One item a call.
+  assignments,  ///< One NAME=VALUE a call.
+};
+
+/// An option's declaration, from which each interface makes its flag or its parameter.
+struct OptionInfo {
+  std::string name;
+  OptionGroup group;
+  OptionForm form;
+  std::string placeholder;  ///< Its choices, or a word for its value.
+  std::string help;
+  std::string default_value{};  ///< Empty if it has none.
+};
+
+LOGIS_API const std::vector<OptionInfo>& option_list();
+
 /// Everything that can be set by name.
 struct NamedOptions {
   FitOptions fit{};
   TableOptions columns{};
   Spelling spelling{};
+  std::set<std::string> given{};
 
-  /// Takes a flag of `logis fit` that is not about files, without its dashes, with - or _ between words, and the
-  /// flag's text. A switch takes "true" or "false". An option that is a list takes one item a call.
+  /// Takes a name from `option_list`, with - or _ between words, and the text that its flag takes.
   LOGIS_API void set(std::string_view name, std::string_view value);
+
+  /// Throws at an option that is out of range, or that the others would leave with no effect.
+  LOGIS_API void validate() const;
 };
 
 }  // namespace logis

@@ -25,15 +25,6 @@ struct PredictionBuffers {
   double* p_below = nullptr;
 };
 
-/// Rows of one table that got no score, or an imputed one, for one cause.
-struct RowNotice {
-  std::string cause;  ///< Names the column, and the flag that would score them.
-  std::size_t rows = 0;
-};
-
-/// Adds up the notices of batches, cause by cause.
-LOGIS_API void merge(std::vector<RowNotice>& notices, const std::vector<RowNotice>& more);
-
 struct Predictions {
   std::vector<double> p{};   ///< The posterior predictive probability; NaN for a row that cannot be scored.
   std::vector<double> sd{};  ///< Its posterior sd.

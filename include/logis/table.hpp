@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,21 @@ struct Column {
   std::vector<std::int32_t> codes{};  ///< For text: an index into `levels`, or -1 for a missing cell.
   std::vector<std::string> levels{};  ///< UTF-8.
   bool is_category = false;           ///< Its source says so, whatever its cells spell.
+};
+
+/// Gives a column of text its codes. The column must stay where it is.
+class LOGIS_API TextColumnBuilder {
+ public:
+  explicit TextColumnBuilder(Column& column);
+  ~TextColumnBuilder();
+  TextColumnBuilder(TextColumnBuilder&&) noexcept;
+
+  std::int32_t code_of(std::string_view text);
+
+ private:
+  struct Codes;
+  Column* column_;
+  std::unique_ptr<Codes> codes_;
 };
 
 enum class DateOrder { unknown, day_first, month_first };
@@ -112,6 +128,7 @@ LOGIS_API std::string quote(std::string_view text);
 /// The index of a column. Throws if there is none, with the nearest name as a hint, or if there are two.
 LOGIS_API std::size_t find_column(const std::vector<std::string>& names, std::string_view name);
 
+inline constexpr std::size_t kMaxCellBytes = std::size_t{1} << 20U;
 inline constexpr std::size_t kMaxColumns = 100'000;
 inline constexpr std::size_t kMaxCoefficients = 20'000;
 

@@ -14,14 +14,14 @@ class CpuBackend final : public Backend {
 
   DrawEngine& draws() override { return draws_; }
 
-  Survey survey(const Rows& rows, std::span<const Clip> clips) override {
+  ColumnStatistics column_statistics(const Rows& rows, std::span<const Clip> clips) override {
     constexpr size_t kRows = 96;
     const Loops& simd = loops();
     const size_t stride = padded<double>(rows.width());
     const size_t chunk = round_up(std::max<size_t>(divide_up(rows.count, 64), 2048), kRows);
-    std::vector<Survey> parts(divide_up(rows.count, chunk));
+    std::vector<ColumnStatistics> parts(divide_up(rows.count, chunk));
     parallel_ranges(threads_, rows.count, chunk, [&](size_t start, size_t length) {
-      Survey part{std::vector<ColumnSums>(rows.width())};
+      ColumnStatistics part{std::vector<ColumnSums>(rows.width())};
       const Buffer<double> x(kRows * stride, 0);
       double weight[kRows];
       for (size_t first = start; first < start + length; first += kRows) {
@@ -32,12 +32,12 @@ class CpuBackend final : public Backend {
           weight[r] = row.trials;
         }
         simd.real64.read_rows(rows, first, count, x.data(), stride);
-        simd.survey_block(x.data(), stride, count, weight, clips, part.columns);
+        simd.add_column_sums(x.data(), stride, count, weight, clips, part.columns);
       }
       parts[start / chunk] = std::move(part);
     });
-    Survey whole{std::vector<ColumnSums>(rows.width())};
-    for (const Survey& part : parts) whole.merge(part);
+    ColumnStatistics whole{std::vector<ColumnSums>(rows.width())};
+    for (const ColumnStatistics& part : parts) whole.merge(part);
     return whole;
   }
 

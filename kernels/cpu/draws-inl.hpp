@@ -27,7 +27,7 @@ class RunningProducts {
   using V = Bundle<float>;
 
  public:
-  static constexpr float kReach = 5;
+  static constexpr float kLimit = 5;
 
   /// With a smaller p, the factors would round to one.
   static bool serves(const SoftplusTerms<float>& row) { return row.trials == 1 && row.p > 1e-5F; }
@@ -44,7 +44,7 @@ class RunningProducts {
     bounded_exponentials(t, up, down);
     ahead_ = mul_add(ahead_, mul_add(p, up, minus_p), ahead_);
     behind_ = mul_add(behind_, mul_add(p, down, minus_p), behind_);
-    if (++factors_ == static_cast<int>(kExponentLimit<float> / kReach)) settle(odd, even);
+    if (++factors_ == static_cast<int>(kExponentLimit<float> / kLimit)) settle(odd, even);
   }
 
   HWY_INLINE void settle(V& odd, V& even) {
@@ -76,10 +76,10 @@ void add_remainders(const Real* products, const RowTerms<Real>* terms, size_t ro
       const V t = load_bundle(products + r * kPanel + s) * load_bundle(scale + s) * splat<V>(row.sign);
       if constexpr (sizeof(Real) == 8) {  // NOLINT(bugprone-branch-clone): the routes between exist only in float
         add_safe_remainders(row.safe, t, ahead, behind);
-      } else if (all_under(t * t, kSeriesReach * kSeriesReach)) {
+      } else if (all_under(t * t, kSeriesLimit * kSeriesLimit)) {
         add_series_remainder(row.series, t, odd, even);
       } else if (RunningProducts::serves(row.safe) &&
-                 all_under(t * t, RunningProducts::kReach * RunningProducts::kReach)) {
+                 all_under(t * t, RunningProducts::kLimit * RunningProducts::kLimit)) {
         middling.add(row.safe, t, odd, even);
       } else {
         add_safe_remainders(row.safe, t, ahead, behind);

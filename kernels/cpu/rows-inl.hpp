@@ -1,4 +1,4 @@
-// Loops over a block of rows in double: reading, surveying, and Newton's terms.
+// Loops over a block of rows in double: reading, column statistics, and Newton's terms.
 // Included by simd.cpp, once for each instruction set.
 
 template <class Source, class Real>
@@ -83,7 +83,7 @@ void read_rows(const Rows& rows, size_t first, size_t count, Real* out, size_t s
   }
 }
 
-inline void survey_block(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
+inline void add_column_sums(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
                          std::span<ColumnSums> sums) {
   using V = Vector<double>;
   double total = 0;

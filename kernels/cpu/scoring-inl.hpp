@@ -24,7 +24,7 @@ bool sum_powers(const float* products, float row_scale, const DrawLanes<float>& 
   }
 #pragma GCC unroll 6
   for (size_t k = 0; k < 6; ++k) power[k] = sum_of(sum[k]);
-  return hn::AllTrue(Tag<V>(), farthest < splat<V>(ScoredRow::kPowerReach * ScoredRow::kPowerReach));
+  return hn::AllTrue(Tag<V>(), farthest < splat<V>(ScoredRow::kPowerSeriesLimit * ScoredRow::kPowerSeriesLimit));
 }
 
 template <class Real>
@@ -35,7 +35,7 @@ MeanAndSd probability_moments(const Real* products, Real row_scale, const DrawLa
   if constexpr (sizeof(Real) == 4) {
     double power[6];
     const auto sum = draws.minus != nullptr ? sum_powers<true> : sum_powers<false>;
-    if (3.5 * spread < ScoredRow::kPowerReach && sum(products, row_scale, draws, power)) return row.from_powers(power);
+    if (3.5 * spread < ScoredRow::kPowerSeriesLimit && sum(products, row_scale, draws, power)) return row.from_powers(power);
   }
   const ProbabilityTerms<Real> terms = row.terms<Real>();
   V first = splat<V>(0);

@@ -28,7 +28,7 @@ namespace logis::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/formulas-inl.hpp"
 
 #include "kernels/cpu/draws-inl.hpp"
-#include "kernels/cpu/leaving-inl.hpp"
+#include "kernels/cpu/leave_one_out-inl.hpp"
 #include "kernels/cpu/multiply-inl.hpp"
 #include "kernels/cpu/operands-inl.hpp"
 #include "kernels/cpu/quantiles-inl.hpp"
@@ -58,7 +58,7 @@ const Loops* table() {
     newton_terms,
     scale_rows,
     add_log_likelihoods,
-    survey_block,
+    add_column_sums,
     slope_changes,
     weight_under,
     central_interval,

@@ -31,8 +31,8 @@ class CudaBackend final : public Backend {
     return rows;
   }
 
-  Survey survey(const Rows& rows, std::span<const Clip> clips) override {
-    return session_.run([&] { return survey_on_device(session_, rows, clips); });
+  ColumnStatistics column_statistics(const Rows& rows, std::span<const Clip> clips) override {
+    return session_.run([&] { return column_statistics_on_device(session_, rows, clips); });
   }
 
   void fetch(const Rows& rows, double* features, Observation* observations) override {

@@ -16,6 +16,6 @@ void fill_normals(cudaStream_t stream, const RandomKey& key, Cells<float> out);
 /// The next wait checks it.
 void run_on_device(Session& session, const steps::Step& step);
 
-Survey survey_on_device(Session& session, const Rows& rows, std::span<const Clip> clips);
+ColumnStatistics column_statistics_on_device(Session& session, const Rows& rows, std::span<const Clip> clips);
 
 }  // namespace logis::kernels::cuda

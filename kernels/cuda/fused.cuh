@@ -6,7 +6,7 @@
 //
 // A Sums policy has Resident resident(index), Streamed streamed(index), and
 // add<kPlain, N>(residents[N], t[N], streamed, streamed_index, first[N], second[N]). Padding must add nothing.
-// The plain form has no branches. It serves a run of streamed vectors if reach(resident) * run_reach(run) < 1 for all
+// The plain form has no branches. It serves a run of streamed vectors if bound(resident) * run_bound(run) < 1 for all
 // of a warp's residents.
 #pragma once
 
@@ -42,14 +42,14 @@ __global__ void __launch_bounds__(kBlockThreads, blocks_for(kChunks))
   typename Sums::Resident state[kOwned];
   float first[kOwned];
   float second[kOwned];
-  float reach = 0;
+  float bound = 0;
 #pragma unroll
   for (unsigned i = 0; i < kOwned; ++i) {
     state[i] = sums.resident(own + 8 * i);
-    reach = std::fmax(reach, sums.reach(state[i]));
+    bound = std::fmax(bound, sums.bound(state[i]));
     first[i] = second[i] = 0;
   }
-  reach = warp_max(reach);
+  bound = warp_max(bound);
 #pragma unroll
   for (unsigned i = 0; i < kOwned; i += 2) {
 #pragma unroll
@@ -94,17 +94,17 @@ __global__ void __launch_bounds__(kBlockThreads, blocks_for(kChunks))
   };
 
   load();
-  float run_reach = sums.run_reach(at / kRunLength);
+  float run_bound = sums.run_bound(at / kRunLength);
   while (at < end) {
 #pragma unroll 1
-    for (; at < end && reach * run_reach < 1; at += kRunLength) {
-      run_reach = sums.run_reach(at / kRunLength + 1);
+    for (; at < end && bound * run_bound < 1; at += kRunLength) {
+      run_bound = sums.run_bound(at / kRunLength + 1);
       const size_t index = at + 2 * member;
 #pragma unroll
       for (unsigned k = 0; k < kRunLength; k += 8) add_eight(std::true_type{}, index + k);
     }
     if (at == end) break;
-    run_reach = sums.run_reach(at / kRunLength + 1);
+    run_bound = sums.run_bound(at / kRunLength + 1);
 #pragma unroll 1
     for (const unsigned run_end = at + kRunLength; at < run_end; at += 8) add_eight(std::false_type{}, at + 2 * member);
   }

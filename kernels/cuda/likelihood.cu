@@ -89,7 +89,7 @@ class CudaLikelihood final : public Likelihood {
     const Array<double> totals = session_.zeros<double>(packed.padded, 2);
     const Range sampled = sample_rows().rows;
     for_each_packed<Operand>([&](const PackedRows<Operand>& rows, size_t first_row) {
-      const RemainderSums<RealOf<Operand>> sums{rows.series.values, rows.safe.values, rows.run_reaches.values,
+      const RemainderSums<RealOf<Operand>> sums{rows.series.values, rows.safe.values, rows.run_bounds.values,
                                                 lengths.values};
       if constexpr (sizeof(Operand) == 2) {
         if (fused_) {

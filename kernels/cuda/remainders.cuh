@@ -15,7 +15,7 @@ struct PackedRows {
   Vectors<Operand> vectors;
   Array<SeriesTerms<Real>> series;
   Array<SoftplusTerms<Real>> safe;
-  Array<float> run_reaches;  ///< The longest row of each run, over the series' reach; and one more, to load ahead.
+  Array<float> run_bounds;  ///< The longest row of each run, over the series' limit; and one more, to load ahead.
 };
 
 template <class Operand>
@@ -31,7 +31,7 @@ PackedRows<Operand> pack_rows(const Session& session, const Stripe& stripe, cons
   const Cells<Real> signs = sign_memory;
   const Cells<SeriesTerms<Real>> series = packed.series;
   const Cells<SoftplusTerms<Real>> safe = packed.safe;
-  const Cells<float> run_reaches = packed.run_reaches;
+  const Cells<float> run_bounds = packed.run_bounds;
   static_assert(kRunLength == kWarpThreads);
   for_each_warp(session.stream(), padded / kRunLength, [=] __device__(size_t run, unsigned lane) {
     const size_t r = run * kRunLength + lane;
@@ -41,7 +41,7 @@ PackedRows<Operand> pack_rows(const Session& session, const Stripe& stripe, cons
     safe(r) = terms.safe;
     signs(r) = terms.sign;
     const float longest = std::sqrt(warp_max(static_cast<float>(whitened.squared_length(r))));
-    if (lane == 0) run_reaches(run) = longest * (kLengthRounding / kSeriesReach);
+    if (lane == 0) run_bounds(run) = longest * (kLengthRounding / kSeriesLimit);
   });
   packed.vectors = pack_vectors<Operand>(session, stripe.count, padded, whitened.rows.columns,
                                          [=] __device__(size_t r, size_t j) { return signs(r) * whitened.rows(r, j); });
@@ -49,7 +49,7 @@ PackedRows<Operand> pack_rows(const Session& session, const Stripe& stripe, cons
 }
 
 /// The odd and even parts of each draw's remainder. Where lengths cannot show that the series serves, as they do on
-/// nearly every row of a large table, a thread still takes it if all of its t are in reach.
+/// nearly every row of a large table, a thread still takes it if all of its t are within it.
 template <class Real>
 struct RemainderSums {
   using Resident = float;  ///< The draw's length.
@@ -57,13 +57,13 @@ struct RemainderSums {
 
   const SeriesTerms<Real>* series;
   const SoftplusTerms<Real>* safe;
-  const float* run_reaches;
+  const float* run_bounds;
   const float* draw_lengths;
 
   __device__ Resident resident(size_t draw) const { return draw_lengths[draw]; }
   __device__ Streamed streamed(size_t row) const { return series[row]; }
-  __device__ float reach(Resident length) const { return length; }
-  __device__ float run_reach(size_t run) const { return run_reaches[run]; }
+  __device__ float bound(Resident length) const { return length; }
+  __device__ float run_bound(size_t run) const { return run_bounds[run]; }
 
   template <bool kPlain, size_t kCount>
   __device__ __forceinline__ void add(const Resident (&/*draws*/)[kCount], const Real (&t)[kCount],
@@ -72,7 +72,7 @@ struct RemainderSums {
     Real farthest = 0;
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i) farthest = scalar::larger(farthest, scalar::magnitude(t[i]));
-    if (kPlain || (sizeof(Real) == 4 && farthest < kSeriesReach)) {
+    if (kPlain || (sizeof(Real) == 4 && farthest < kSeriesLimit)) {
 #pragma unroll
       for (size_t i = 0; i < kCount; ++i) scalar::add_series_remainder(terms, t[i], odd[i], even[i]);
     } else {

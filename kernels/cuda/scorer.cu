@@ -6,7 +6,7 @@
 #include "kernels/cuda/algorithms.cuh"
 #include "kernels/cuda/checks/scores.hpp"
 #include "kernels/cuda/factories.hpp"
-#include "kernels/cuda/leaving.cuh"
+#include "kernels/cuda/leave_one_out.cuh"
 #include "kernels/cuda/probe.cuh"
 #include "kernels/cuda/totals.cuh"
 #include "kernels/parallel.hpp"
@@ -116,7 +116,7 @@ class CudaScorer final : public Scorer {
   void leave_one_out(const Rows& rows, LeftOut* out) override {
     session_.run([&] {
       // The ranked tails of all the rows are held at once, so that there are enough threads to fit them.
-      const size_t length = session_.settings().tile_bytes / (LeavingOut::room_for(tail_) * sizeof(TailEntry)) + 1;
+      const size_t length = session_.settings().tile_bytes / (LeaveOneOut::room_for(tail_) * sizeof(TailEntry)) + 1;
       for (size_t first = 0; first < rows.count; first += length)
         leave_out(rows.slice(first, std::min(length, rows.count - first)), out + first);
       session_.wait();
@@ -217,9 +217,9 @@ class CudaScorer final : public Scorer {
     const Range sampled = session_.pick(rows.count, kLeftOutRowsInCheck);
     for_each_prepared(rows, [&](const Prepared& prepared) {
       const Stripe& stripe = prepared.stripe;
-      const LeavingOut leaving(session_, stripe.count, tail_);
+      const LeaveOneOut loo(session_, stripe.count, tail_);
       for_each_row_tile(prepared, weights_.rows * sizeof(double), [&](size_t first, const RowTile<Real>& tile) {
-        leaving.rank_ratios(tile, first, stripe.observations, weights_.values);
+        loo.rank_ratios(tile, first, stripe.observations, weights_.values);
         for (size_t r = sampled.first; r < sampled.first + sampled.count; ++r) {
           const size_t own = r - stripe.first - first;
           if (own >= tile.rows) continue;
@@ -232,7 +232,7 @@ class CudaScorer final : public Scorer {
         }
       });
       const Array<LeftOut> results = session_.make<LeftOut>(stripe.count);
-      leaving.finish(prepared.geometry, stripe.observations, results.values);
+      loo.finish(prepared.geometry, stripe.observations, results.values);
       session_.fetch(results.values, {out + stripe.first, stripe.count});
     });
   }

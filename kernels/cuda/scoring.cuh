@@ -37,8 +37,8 @@ struct ProbabilitySums {
   LOGIS_HOST_DEVICE bool shares_work(const Resident& row) const {
     return sizeof(Real) == 4 && mirrored && row.terms.gap == 0;
   }
-  __device__ float reach(const Resident& row) const { return shares_work(row) ? 0 : 1; }
-  __device__ float run_reach(size_t /*run*/) const { return 1; }
+  __device__ float bound(const Resident& row) const { return shares_work(row) ? 0 : 1; }
+  __device__ float run_bound(size_t /*run*/) const { return 1; }
 
   template <bool kPlain>
   LOGIS_HOST_DEVICE void add_one(const Resident& row, Real product, const Streamed& weight, Real& first,

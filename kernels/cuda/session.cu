@@ -12,32 +12,32 @@
 namespace logis::kernels::cuda {
 namespace {
 
-using Word = std::uint64_t;
+using CheckedWord = std::uint64_t;
 
 constexpr size_t kLargestDirectUpload = size_t{64} << 10U;  // the driver takes these without waiting
 constexpr size_t kBytesInUploadTask = size_t{64} << 10U;
 constexpr size_t kChecksumSlots = 64;  // so that the atomic additions seldom meet
 
 /// The factor is odd, so a change to any one word shows; and it follows the position, so a misplaced word does too.
-LOGIS_HOST_DEVICE inline Word checksum_term(Word word, size_t position) {
+LOGIS_HOST_DEVICE inline CheckedWord checksum_term(CheckedWord word, size_t position) {
   return (word ^ (word >> 32U)) * (2 * position + 1);
 }
 
-Word checksum(const std::byte* bytes, size_t offset, size_t count) {
-  Word sum = 0;
-  for (size_t i = 0; i < count / sizeof(Word); ++i) {
-    Word word = 0;
-    std::memcpy(&word, bytes + i * sizeof(Word), sizeof(Word));
-    sum += checksum_term(word, offset / sizeof(Word) + i);
+CheckedWord checksum(const std::byte* bytes, size_t offset, size_t count) {
+  CheckedWord sum = 0;
+  for (size_t i = 0; i < count / sizeof(CheckedWord); ++i) {
+    CheckedWord word = 0;
+    std::memcpy(&word, bytes + i * sizeof(CheckedWord), sizeof(CheckedWord));
+    sum += checksum_term(word, offset / sizeof(CheckedWord) + i);
   }
   return sum;
 }
 
-void add_checksums(cudaStream_t stream, const Word* words, size_t count, Word* sums) {
+void add_checksums(cudaStream_t stream, const CheckedWord* words, size_t count, CheckedWord* sums) {
   constexpr size_t kMostThreads = size_t{1} << 17U;
   const size_t threads = lesser(divide_up(count, 8), kMostThreads);
   for_each(stream, threads, [=] __device__(size_t thread) {
-    Word sum = 0;
+    CheckedWord sum = 0;
 #pragma unroll 8
     for (size_t i = thread; i < count; i += threads) sum += checksum_term(words[i], i);
     add_atomically(sums + thread % kChecksumSlots, sum);
@@ -83,7 +83,7 @@ void Session::multiply(const GemmShape& shape, GemmInput<void> a, GemmInput<void
 }
 
 std::shared_ptr<void> Session::upload_bytes(std::span<const std::byte> bytes) {
-  const size_t padded = round_up(bytes.size(), sizeof(Word));
+  const size_t padded = round_up(bytes.size(), sizeof(CheckedWord));
   const Array<std::byte> memory = make<std::byte>(padded);
   const auto fill = [&](size_t offset, size_t count, std::byte* out) {
     const size_t own = std::min(count, bytes.size() - offset);
@@ -111,7 +111,7 @@ void Session::stream_up(std::byte* to, std::span<const size_t> ends,
                         const std::function<void(size_t, std::byte*)>& fill) {
   if (ends.empty()) return;
   const auto start_of = [&](size_t chunk) { return chunk == 0 ? 0 : ends[chunk - 1]; };
-  std::vector<Word> sums(ends.size());
+  std::vector<CheckedWord> sums(ends.size());
   for (size_t first = 0, end = 0; first < ends.size(); first = end) {
     const size_t offset = start_of(first);
     while (end < ends.size() && ends[end] - offset <= Context::kPinnedBytes) ++end;
@@ -130,18 +130,18 @@ void Session::stream_up(std::byte* to, std::span<const size_t> ends,
 }
 
 void Session::add_device_checksum(const std::byte* start, size_t bytes) {
-  if (device_checksums_.rows == 0) device_checksums_ = zeros<Word>(kChecksumSlots);
-  add_checksums(stream(), reinterpret_cast<const Word*>(start), bytes / sizeof(Word), device_checksums_.values);
+  if (device_checksums_.rows == 0) device_checksums_ = zeros<CheckedWord>(kChecksumSlots);
+  add_checksums(stream(), reinterpret_cast<const CheckedWord*>(start), bytes / sizeof(CheckedWord), device_checksums_.values);
 }
 
 void Session::wait(const std::function<void()>& waiting) {
-  const Fetched<Word> checksums = fetch(std::exchange(device_checksums_, {}));
-  const Word expected = std::exchange(host_checksum_, 0);
+  const Fetched<CheckedWord> checksums = fetch(std::exchange(device_checksums_, {}));
+  const CheckedWord expected = std::exchange(host_checksum_, 0);
   waiting ? waiting() : check(cudaStreamSynchronize(stream()), "computing");
   context_.deliver(settings_.threads);
 
   const auto start = std::chrono::steady_clock::now();
-  if (std::accumulate(checksums->begin(), checksums->end(), Word{0}) != expected) disagree("an upload's checksum");
+  if (std::accumulate(checksums->begin(), checksums->end(), CheckedWord{0}) != expected) disagree("an upload's checksum");
   for (const std::function<void()>& each : std::exchange(checks_, {})) each();
   check_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }

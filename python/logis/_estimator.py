@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from logis import _arrays, _core, _labels, _options
-from logis._messages import DataNotice, UnreliableFitWarning, in_python_terms
+from logis._messages import WARNED_OF, DataNotice, UnreliableFitWarning
 from logis._results import Expectation, Loo, Summary
 from logis._sampling import doubles
 from logis._tables import Columns, default_names, is_frame
@@ -44,8 +43,9 @@ def likelier_class(second: Any, classes: NDArray[Any]) -> Any:
 class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression with a full posterior.
 
-    The parameters are the flags of `logis fit`, with underscores, and `random_state` for `--seed`. Lists are lists;
-    `reference` maps columns to levels, and `coefficient_prior` maps names to (location, scale).
+    The parameters are the flags of `logis fit`, with underscores, and `random_state` for `--seed`; `__init__` lists
+    them. Lists are lists; `reference` maps columns to levels, and `coefficient_prior` maps names to
+    (location, scale).
 
     X may be a NumPy array, a SciPy sparse matrix, a pandas or Polars data frame, or a PyTorch, CuPy or JAX array.
     One on a GPU is used in place, and predictions for it stay there.
@@ -65,74 +65,13 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     _model: _core.Model
     _summary: Summary
 
-    def __init__(
-        self,
-        *,
-        prior: str = "normal",
-        prior_df: float = 7.0,
-        prior_scale: float = 2.5,
-        intercept_scale: float = 2.5,
-        prior_scaling: str = "auto",
-        coefficient_prior: Mapping[str, tuple[float, float]] | None = None,
-        no_intercept: bool = False,
-        method: str = "auto",
-        df: float | None = None,
-        ess: float = 4000,
-        draws: int | None = None,
-        target: str | None = None,
-        formula: str | None = None,
-        features: Sequence[str] | None = None,
-        drop: Sequence[str] | None = None,
-        categorical: Sequence[str] | None = None,
-        reference: Mapping[str, object] | None = None,
-        pool_below: float | None = None,
-        letter_case: str | None = None,
-        missing: str | None = None,
-        positive: object = None,
-        trials: str | None = None,
-        weights: str | None = None,
-        offset: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-        device: str = "auto",
-        precision: str = "auto",
-        kernel: str = "auto",
-        threads: int | None = None,
-        memory: int | str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.prior = prior
-        self.prior_df = prior_df
-        self.prior_scale = prior_scale
-        self.intercept_scale = intercept_scale
-        self.prior_scaling = prior_scaling
-        self.coefficient_prior = coefficient_prior
-        self.no_intercept = no_intercept
-        self.method = method
-        self.df = df
-        self.ess = ess
-        self.draws = draws
-        self.target = target
-        self.formula = formula
-        self.features = features
-        self.drop = drop
-        self.categorical = categorical
-        self.reference = reference
-        self.pool_below = pool_below
-        self.letter_case = letter_case
-        self.missing = missing
-        self.positive = positive
-        self.trials = trials
-        self.weights = weights
-        self.offset = offset
-        self.decimal = decimal
-        self.date_order = date_order
-        self.device = device
-        self.precision = precision
-        self.kernel = kernel
-        self.threads = threads
-        self.memory = memory
-        self.random_state = random_state
+    def __init__(self, **parameters: Any) -> None:
+        if unknown := parameters.keys() - _options.DEFAULTS.keys():
+            raise TypeError(f"{type(self).__name__} got an unexpected keyword argument {unknown.pop()!r}")
+        self.__dict__.update(_options.DEFAULTS, **parameters)
+
+    __init__.__signature__ = _options.SIGNATURE  # type: ignore[attr-defined]
+    __init__.__doc__ = _options.HELP
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, trials: Any = None, offset: Any = None
@@ -204,7 +143,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
                 raise ValueError("X or the offset has NaN or inf; for missing cells, fit with `missing`")
         scores = predictor.predict_table(self._table_of(X, offset, _options.options_of(compute)), interval, below)
         for rows, cause in scores["notices"]:
-            warnings.warn(in_python_terms(f"{rows} of the rows {cause}"), DataNotice, stacklevel=2)
+            warnings.warn(f"{rows} of the rows {cause}", DataNotice, stacklevel=2)
         return {name: scores[name] for name in wanted}
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
@@ -304,7 +243,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return _arrays.namespace_of(first).stack([first, second], 1)
 
     def _fit_parameters(self) -> dict[str, Any]:
-        parameters = {name: getattr(self, name) for name in _PARAMETERS}
+        parameters = {name: getattr(self, name) for name in _options.DEFAULTS}
         parameters["seed"] = _options.seed_of(parameters.pop("random_state"))
         return parameters
 
@@ -318,9 +257,9 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
-        for notice in self._summary["notices"]:
-            if "left out" in notice:
-                warnings.warn(in_python_terms(notice), DataNotice, stacklevel=3)
+        for notice in self._summary["notice_details"]:
+            if notice["code"] in WARNED_OF:
+                warnings.warn(notice["text"], DataNotice, stacklevel=3)
         self._warn_if_unreliable(stacklevel=4)
 
     def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
@@ -348,7 +287,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def _warn_if_unreliable(self, stacklevel: int = 3) -> None:
         if self.reliable_ is False:
-            warnings.warn(in_python_terms(self._summary["verdict"]), UnreliableFitWarning, stacklevel=stacklevel)
+            warnings.warn(self._summary["verdict"], UnreliableFitWarning, stacklevel=stacklevel)
 
     def _input_names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
@@ -364,11 +303,19 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
             if not self._model.offset_column():
                 raise ValueError("this model was fitted to a table with no offset, so it cannot take one")
             columns.add(self._model.offset_column(), offset)
-        return columns.to_table(set(self._model.columns()), options)
+        needs = dict(zip(columns.names, self._model.column_needs(columns.names), strict=True))
+        return columns.to_table({name: needs[name] for name in self._model.columns()}, options)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         return state | {"_training": None, "_predictors": {}} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle lacks the newer parameters, and the newer fields of the summary."""
+        super().__setstate__(_options.DEFAULTS | state)
+        if "_model" in state:
+            self._summary = Summary(self._model)
+            self._summary["seconds"] |= state["_summary"]["seconds"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -376,6 +323,3 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing in ("drop", "indicator")
         return tags
-
-
-_PARAMETERS = tuple(inspect.signature(BayesianLogisticRegression).parameters)  # get_params finds them anew each time

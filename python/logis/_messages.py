@@ -1,9 +1,9 @@
-"""Warnings, and the library's messages with its flags spelt as parameters."""
+"""The library's notices as warnings."""
 
-import re
 import warnings
 
-_QUOTED_OR_FLAG = re.compile(r"(?<!\w)'[^']*'|--([a-z]+(?:-[a-z]+)*)")
+WARNED_OF = ("rows_left_out", "columns_left_out")
+"""The codes of a fit's notices that are also a DataNotice."""
 
 
 class UnreliableFitWarning(UserWarning):
@@ -19,9 +19,4 @@ class DeviceWarning(UserWarning):
 
 
 def warn_of_fallback(notice: str) -> None:
-    warnings.warn(in_python_terms(notice), DeviceWarning, stacklevel=3)
-
-
-def in_python_terms(message: str | bytes) -> str:
-    text = message if isinstance(message, str) else message.decode(errors="replace")
-    return _QUOTED_OR_FLAG.sub(lambda found: f"`{found[1].replace('-', '_')}`" if found[1] else found[0], text)
+    warnings.warn(notice, DeviceWarning, stacklevel=3)

@@ -1,17 +1,14 @@
-"""Data frames as the library's tables. What their cells mean is decided there, as it is for a file."""
+"""Data frames as the library's tables. Each column goes as Arrow, so its cells mean what they would in a file."""
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
 from logis import _core
-
-_MICROSECONDS_IN_DAY = 86_400e6
 
 
 class Columns:
@@ -37,18 +34,17 @@ class Columns:
     def add_series(self, name: str, series: Any) -> None:
         self.add(name, nw.from_native(series, series_only=True))
 
-    def to_table(self, needed: Collection[str], options: _core.Options) -> _core.Table:
+    def to_table(self, needs: Mapping[str, _core.ColumnNeed], options: _core.Options) -> _core.Table:
         table = _core.Table(self.rows, options)
         for name, cells in self._cells.items():
-            if name not in needed:
-                table.add_numbers(name, _core.ColumnType.unread, np.empty(0))
-            elif isinstance(cells, nw.Series):
-                _add_series(table, name, cells)
-            elif isinstance(cells, tuple):
-                table.add_text(name, *cells)
-            else:
-                table.add_numbers(name, _core.ColumnType.number, _doubles(cells))
+            need = needs.get(name, _core.ColumnNeed.none)
+            table.add(name, None if need == _core.ColumnNeed.none else _as_arrow(cells), need)
         return table
+
+
+class Labelled(NamedTuple):
+    codes: Any
+    labels: Sequence[str]
 
 
 def default_names(width: int) -> list[str]:
@@ -63,31 +59,27 @@ def is_frame(X: Any, known_names: Collection[str] = ()) -> bool:
     return isinstance(frame, nw.DataFrame) and ("0" in known_names or not all(map(operator.eq, frame.columns, count())))
 
 
-def _doubles(values: Any) -> NDArray[np.float64]:
-    doubles = np.ascontiguousarray(values, dtype=np.float64)
-    if doubles.ndim != 1:
-        raise ValueError("y, trials, sample_weight and offset must have one dimension")
-    return doubles
+def _as_arrow(cells: Any) -> Any:
+    import pyarrow as pa  # here, so that arrays never wait for it to load
 
-
-def _add_series(table: _core.Table, name: str, series: nw.Series[Any]) -> None:
-    dtype = series.dtype
-    if dtype == nw.Boolean or dtype.is_numeric():
-        kind = _core.ColumnType.boolean if dtype == nw.Boolean else _core.ColumnType.number
-        table.add_numbers(name, kind, _doubles(series.cast(nw.Float64).to_numpy()))
-    elif dtype in (nw.Date, nw.Datetime):
-        table.add_numbers(
-            name, _core.ColumnType.date, _doubles(series.dt.timestamp("us").to_numpy()) / _MICROSECONDS_IN_DAY
-        )
-    elif dtype == nw.Duration:
-        microseconds = series.dt.total_microseconds().cast(nw.Float64).to_numpy()
-        table.add_numbers(name, _core.ColumnType.number, _doubles(microseconds) / _MICROSECONDS_IN_DAY)
-    elif dtype.is_nested():
-        raise ValueError(f"column {name!r} has the type {dtype}, which is neither a number nor text; drop it")
-    else:
-        code_of: dict[object, int] = {}
-        codes = np.array([code_of.setdefault(cell, len(code_of)) for cell in series.to_list()], dtype=np.int32)
-        codes[np.asarray(series.is_null().to_numpy(), dtype=bool)] = -1
-        table.add_text(name, codes, [str(level) for level in code_of])
-        if dtype in (nw.Categorical, nw.Enum):
-            table.mark_last_as_category()
+    if isinstance(cells, Labelled):
+        return pa.DictionaryArray.from_arrays(np.asarray(cells.codes, dtype=np.int8), cells.labels)
+    if not isinstance(cells, nw.Series):
+        doubles = np.ascontiguousarray(cells, dtype=np.float64)
+        if doubles.ndim != 1:
+            raise ValueError("y, trials, sample_weight and offset must have one dimension")
+        return pa.array(doubles)
+    if cells.implementation.is_polars() and cells.dtype != nw.Object:
+        return cells.to_native()
+    try:
+        array = None if cells.implementation.is_polars() else cells.to_arrow()
+    except (pa.ArrowException, TypeError, OverflowError):
+        array = None
+    if array is not None:
+        values = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not isinstance(values, pa.BaseExtensionType):
+            return array
+    # Arrow has no plain type for a mixture of objects, or for periods and intervals. They go as they print.
+    missing = cells.is_null().to_list()
+    text = pa.array([None if gone else str(cell) for cell, gone in zip(cells.to_list(), missing, strict=True)], pa.string())
+    return text.dictionary_encode() if cells.dtype in (nw.Categorical, nw.Enum) else text

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from scipy.sparse import issparse
 
 from logis import _arrays, _core, _labels, _options
-from logis._tables import Columns, is_frame
+from logis._tables import Columns, Labelled, is_frame
 
 
 def target_name(parameters: dict[str, Any], y: Any) -> str:
@@ -24,8 +23,9 @@ def role_columns(vectors: dict[str, Any], parameters: dict[str, Any]) -> dict[st
     return {role: f"({role})" for role in given}
 
 
-def needed_columns(names: list[str], options: _core.Options) -> set[str]:
-    return {name for name, need in zip(names, options.column_needs(names), strict=True) if need}
+def needed_columns(names: list[str], options: _core.Options) -> dict[str, _core.ColumnNeed]:
+    needs = zip(names, options.column_needs(names), strict=True)
+    return {name: need for name, need in needs if need != _core.ColumnNeed.none}
 
 
 class Training:
@@ -69,7 +69,7 @@ class Training:
         if self.outcome:
             positive, negative = self.outcome.labels
             options.set("positive", positive)
-            columns.add(self._target, (np.asarray(self.outcome.is_positive, dtype=np.int32), [negative, positive]))
+            columns.add(self._target, Labelled(self.outcome.is_positive, [negative, positive]))
         elif self._y is not None:
             columns.add(self._target, self._y)
         for role, name in role_columns(self._vectors, self._parameters).items():

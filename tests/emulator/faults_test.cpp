@@ -28,7 +28,7 @@ class CudaFault : public testing::TestWithParam<Fault> {
   auto despite_fault(const Job& job) {
     std::vector<std::string> notices;
     emulator::set_fault(GetParam().first);
-    auto result = job(Compute{.on_fallback = [&](const std::string& notice) { notices.push_back(notice); }});
+    auto result = job(Compute{.on_fallback = [&](const Notice& notice) { notices.push_back(notice.text()); }});
     EXPECT_THAT(notices, testing::ElementsAre(HasSubstr(GetParam().second)));
     EXPECT_THAT(error_of([&] { job(Compute{"cuda"}); }, ErrorKind::machine), HasSubstr(GetParam().second));
     return result;
@@ -60,7 +60,7 @@ TEST_P(CudaFaultInFit, AutoEndsOnTheCpuAndADemandedGpuFails) {
 
 INSTANTIATE_TEST_SUITE_P(
     , CudaFaultInFit,
-    testing::Values(Fault{"upload", "checksum"}, Fault{"survey_leaves", "the outcomes"},
+    testing::Values(Fault{"upload", "checksum"}, Fault{"sum_leaves", "the outcomes"},
                     Fault{"merge_childrenINS0_10ColumnSums", "a column's"}, Fault{"gather_rows", "logit"},
                     Fault{"newton_sites", "logit"}, Fault{"add_partials", "over rows"}, Fault{"gemm", "over rows"},
                     Fault{"to_log_likelihoods", "log-likelihoods"}, Fault{"fill_normals", "a random draw"},

@@ -1,5 +1,5 @@
 // What only an emulated GPU can show at will: little memory, an old architecture, a second device.
-#include "host/machine.hpp"
+#include "host/base/devices.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,7 +1,7 @@
 # Always compiled, so that they cannot rot; linked only where libFuzzer is.
 foreach(name formula libsvm model_file)
   add_library(logis_fuzz_${name}_entry OBJECT ${name}.cpp)
-  target_link_libraries(logis_fuzz_${name}_entry PUBLIC logis_host)
+  target_link_libraries(logis_fuzz_${name}_entry PUBLIC logis_host_flags)
   target_compile_options(logis_fuzz_${name}_entry PRIVATE -O1)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND LOGIS_SANITIZE MATCHES "address")
     add_executable(fuzz_${name} EXCLUDE_FROM_ALL)
@@ -12,10 +12,9 @@ foreach(name formula libsvm model_file)
 endforeach()
 
 if(TARGET fuzz_libsvm)
-  target_sources(fuzz_libsvm PRIVATE ${PROJECT_SOURCE_DIR}/host/cli/tables/libsvm_line.cpp)
+  target_sources(fuzz_libsvm PRIVATE ${PROJECT_SOURCE_DIR}/cli/tables/libsvm_line.cpp)
   target_compile_options(fuzz_libsvm PRIVATE -fsanitize=fuzzer-no-link)
-  set(parsers model/cells.cpp model/encoding.cpp model/formula.cpp model/roles.cpp model/terms.cpp posterior/json.cpp
-              posterior/model_file.cpp)
-  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/host/)
-  set_source_files_properties(${parsers} TARGET_DIRECTORY logis_host PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  foreach(folder table design posterior)
+    target_compile_options(logis_host_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
 endif()

@@ -1,7 +1,7 @@
 // Any text is a formula or a clear error, and a formula gives a consistent encoding.
 #include <cstdlib>
 
-#include "host/model/terms.hpp"
+#include "host/design/terms.hpp"
 #include "logis/error.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "host/cli/tables/libsvm_line.hpp"
-#include "host/model/cells.hpp"
+#include "cli/tables/libsvm_line.hpp"
+#include "host/table/cells.hpp"
 #include "logis/error.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name

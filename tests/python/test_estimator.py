@@ -174,7 +174,7 @@ def test_intervals_loo_and_arviz(arrays):
 
 
 def test_an_unreliable_fit_warns(arrays):
-    with pytest.warns(logis.UnreliableFitWarning, match="`method` auto"):
+    with pytest.warns(logis.UnreliableFitWarning, match='`method="auto"`'):
         assert Classifier(method="prior", draws=300).fit(*arrays).reliable_ is False
 
 

@@ -57,7 +57,7 @@ std::vector<std::string> names_of(const Model& model) {
 
 std::string notices_of(const Model& model) {
   std::string all;
-  for (const std::string& notice : model.summary().notices) all += notice + "\n";
+  for (const Notice& notice : model.summary().notices) all += notice.text() + "\n";
   return all;
 }
 

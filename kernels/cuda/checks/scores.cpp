@@ -36,11 +36,11 @@ ScoreChecker::ScoreChecker(const DrawSet& set) : draws_(set.draws.begin(), set.d
 ScoreChecker::Logits ScoreChecker::logits_of(const FetchedRows& row, size_t first_draw, size_t draws) const {
   const Dot central = SizedVector(set_.frame.centre).logit(row, 0);
   const SizedVector own = whitened(set_.frame, row, 0);
-  const double reach = std::sqrt(squared_norm(own.values)) * set_.radius;
-  const double error = product_rounding(set_.arithmetic, row.width) * reach +
+  const double largest_change = std::sqrt(squared_norm(own.values)) * set_.radius;
+  const double error = product_rounding(set_.arithmetic, row.width) * largest_change +
                        (set_.arithmetic == Arithmetic::float64 ? 0 : 4 * kFloatRounding * std::fabs(central.value)) +
                        kDoubleRounding * (central.size + std::sqrt(squared_norm(own.sizes)) * set_.radius);
-  Logits logits{central.value, reach, error, std::vector<double>(draws)};
+  Logits logits{central.value, largest_change, error, std::vector<double>(draws)};
   for (size_t j = 0; j < row.width; ++j) {
     const float* column = &draws_[j * set_.stored + first_draw];
     const double cell = own.values[j];
@@ -53,7 +53,7 @@ void ScoreChecker::check_moments(const Logits& logits, double mean, double sd) c
   // In terms of the smaller probability, which keeps its relative accuracy.
   const double sign = logits.central > 0 ? -1 : 1;
   const double central = scalar::sigmoid(sign * logits.central);
-  const double highest = scalar::sigmoid(sign * logits.central + logits.reach);
+  const double highest = scalar::sigmoid(sign * logits.central + logits.largest_change);
   const double growth = std::expm1(logits.error);  // no probability is out by more than this share of itself
   const double unit = std::fmax(highest, 1e-300);
   double first = 0;
@@ -90,14 +90,14 @@ double ScoreChecker::weight_under(const Logits& logits, double limit) const {
 void ScoreChecker::check_scores(const FetchedRows& row, const Scores& found) const {
   constexpr double kLargestFloat = 1e18;  // whose square is one too
   const Logits logits = logits_of(row, 0, set_.stored);
-  if (!std::isfinite(logits.central + logits.reach))
+  if (!std::isfinite(logits.central + logits.largest_change))
     return require_near("a row that has no score", *found.mean, NAN, 0);
-  if (!(logits.reach + std::fabs(logits.central) < kLargestFloat)) return;
+  if (!(logits.largest_change + std::fabs(logits.central) < kLargestFloat)) return;
   check_moments(logits, *found.mean, *found.sd);
 
   // These are found in float, and a quantile by bisection.
   constexpr double kBisectionWidth = 2e-4;
-  const double margin = logits.error + 8 * kFloatRounding * logits.reach;
+  const double margin = logits.error + 8 * kFloatRounding * logits.largest_change;
   const double slack = kFloatSumRounding + kFloatRounding * static_cast<double>(set_.stored) / 32;
   if (found.below != nullptr) {
     const double limit = found.threshold_logit - logits.central;
@@ -144,14 +144,14 @@ void ScoreChecker::check_left_out(const FetchedRows& row, double logit, std::spa
     require_near("a row's logit at a draw", changes[s], logits.changes[s], logits.error);
 
   const Observation& observation = row.observations[0];
-  const Surprise surprise_at(logit, observation);
+  const InverseLikelihood inverse_likelihood_at(logit, observation);
   const size_t tail = pareto_tail_length(set_.count);
   LeftOutSums sums;
   std::vector<TailEntry> entries(std::max(set_.weights.size(), tail + 1), {0, 0});
   for (size_t s = 0; s < set_.weights.size(); ++s) {
-    const double surprise = surprise_at(s < set_.stored ? changes[s] : -changes[s - set_.stored]);
-    sums.predictive += set_.weights[s] / surprise;
-    entries[s] = {set_.weights[s] * surprise, set_.weights[s]};
+    const double inverse_likelihood = inverse_likelihood_at(s < set_.stored ? changes[s] : -changes[s - set_.stored]);
+    sums.predictive += set_.weights[s] / inverse_likelihood;
+    entries[s] = {set_.weights[s] * inverse_likelihood, set_.weights[s]};
   }
   const auto rest = entries.begin() + static_cast<ptrdiff_t>(tail + 1);
   std::ranges::nth_element(entries, rest, std::greater(), &TailEntry::ratio);
@@ -160,7 +160,7 @@ void ScoreChecker::check_left_out(const FetchedRows& row, double logit, std::spa
   const LeftOut own = sums.finish(entries, tail, logit, observation);
 
   // A log-likelihood's rounding is relative in the ratios, and the fit of their tail magnifies it by their closeness.
-  const double rounding = kDoubleRounding * (1 + observation.trials * (1 + std::fabs(logit) + logits.reach));
+  const double rounding = kDoubleRounding * (1 + observation.trials * (1 + std::fabs(logit) + logits.largest_change));
   require_near("a row's predictive density", found.log_predictive_density, own.log_predictive_density, rounding);
   if (tail < 2) return require_near("a row's leave-one-out density", found.elpd, own.elpd, rounding);
   const double quartile = entries[tail - std::max<size_t>((tail + 2) / 4, 1)].ratio;

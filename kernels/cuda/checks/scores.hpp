@@ -26,7 +26,7 @@ class ScoreChecker {
   /// A row's logit at the centre, and its change at some stored draws.
   struct Logits {
     double central;
-    double reach;  ///< Bounds every change.
+    double largest_change;  ///< Bounds every change.
     double error;  ///< Bounds the GPU's rounding in the logit at any draw.
     std::vector<double> changes;
   };

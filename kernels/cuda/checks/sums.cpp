@@ -27,7 +27,7 @@ std::vector<double> random_direction(size_t width, std::uint64_t seed) {
 
 }  // namespace
 
-void check_survey(const Survey& on_gpu, const Survey& on_host) {
+void check_column_statistics(const ColumnStatistics& on_gpu, const ColumnStatistics& on_host) {
   const OutcomeSums& outcome = on_gpu.outcome;
   const OutcomeSums& own = on_host.outcome;
   if (outcome.rows != own.rows || outcome.first_invalid_row != own.first_invalid_row ||
@@ -43,8 +43,8 @@ void check_survey(const Survey& on_gpu, const Survey& on_host) {
     const ColumnSums& column = on_host.columns[j];
     require_near("a column's weight", found.weight, column.weight, kDoubleRounding * column.weight);
     if (!(column.weight > 0) || !std::isfinite(column.squares)) continue;  // such cells are reported by row
-    const double reach = std::fmax(-column.min, column.max);
-    const double shift = kDoubleRounding * reach;  // in any mean on the way
+    const double magnitude = std::fmax(-column.min, column.max);
+    const double shift = kDoubleRounding * magnitude;  // in any mean on the way
     require_near("a column's least value", found.min, column.min, 0);
     require_near("a column's largest value", found.max, column.max, 0);
     require_near("a column's mean", found.mean, column.mean, shift);

@@ -5,7 +5,7 @@
 
 namespace logis::kernels::cuda {
 
-void check_survey(const Survey& on_gpu, const Survey& on_host);
+void check_column_statistics(const ColumnStatistics& on_gpu, const ColumnStatistics& on_host);
 
 /// What a GPU finds for each row on the way to a quadratic. Newton's method has no variance, and expectation
 /// propagation no value.

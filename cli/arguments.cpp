@@ -1,0 +1,241 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "cli/commands.hpp"
+
+namespace logis::cli {
+namespace {
+
+using Take = std::function<void(const std::string&)>;
+
+constexpr const char* kReading = "Reading DATA";
+constexpr const char* kMachine = "Machine";
+
+/// Adds flags to one group of a command's help.
+class Flags {
+ public:
+  Flags(CLI::App& command, std::string group, Arguments& arguments)
+      : command_(command), group_(std::move(group)), arguments_(arguments) {}
+
+  CLI::Option* custom(const std::string& name, const std::string& shape, const std::string& help, const Take& take) {
+    const auto take_all = [take](const CLI::results_t& values) {
+      for (const std::string& value : values) take(value);
+      return true;
+    };
+    return command_.add_option(name, take_all, help)->type_name(shape)->group(group_);
+  }
+
+  /// One that the library declares.
+  CLI::Option* declared(const OptionInfo& info) {
+    const std::string flag = "--" + info.name;
+    const std::string help = info.help + (info.default_value.empty() ? "" : "; " + info.default_value + " by default");
+    const Take set = [&arguments = arguments_, name = info.name](const std::string& value) { arguments.set(name, value); };
+    if (info.form == OptionForm::toggle) return command_.add_flag_callback(flag, [set] { set("true"); }, help)->group(group_);
+    if (info.form == OptionForm::list) return list(flag, help, set);
+    CLI::Option* made = custom(flag, info.placeholder, help, set);
+    return info.form == OptionForm::assignments ? made->multi_option_policy(CLI::MultiOptionPolicy::TakeAll) : made;
+  }
+
+  CLI::Option* declared(std::string_view name, const std::string& own_help) {
+    return declared(*std::ranges::find(option_list(), name, &OptionInfo::name))->description(own_help);
+  }
+
+  void declared(OptionGroup group) {
+    for (const OptionInfo& info : option_list()) {
+      if (info.group == group) declared(info);
+    }
+  }
+
+  CLI::Option* list(const std::string& name, const std::string& help, const Take& take) {
+    const auto take_each = [take](const std::string& value) {
+      for (const std::string& item : CLI::detail::split(value, ',')) take(std::string(trim(item)));
+    };
+    return custom(name, "A,B", help, take_each)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  CLI::Option* text(const std::string& name, const std::string& shape, const std::string& help, std::string& target) {
+    return custom(name, shape, help, [&target](const std::string& value) { target = value; });
+  }
+
+  /// `shape` lists the words.
+  CLI::Option* word(const std::string& name, const std::string& shape, const std::string& help, const Take& take) {
+    return custom(name, shape, help, [=](const std::string& value) {
+      if (std::ranges::count(CLI::detail::split(shape, '|'), value) == 0)
+        refuse(name + " needs one of " + shape + ", not " + quote(value));
+      take(value);
+    });
+  }
+
+  template <class Number, class Field>
+  CLI::Option* number(const std::string& name, const std::string& shape, const std::string& help, Field& target) {
+    return custom(name, shape, help, [name, &target](const std::string& text) {
+      Number number{};
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+      if (error != std::errc() || end != text.data() + text.size() || !(number > 0))
+        refuse(name + " needs a positive number, not " + quote(text));
+      target = number;
+    });
+  }
+
+  CLI::Option* flag(const std::string& name, const std::string& help, bool& target) {
+    return command_.add_flag_callback(name, [&target] { target = true; }, help)->group(group_);
+  }
+
+ private:
+  CLI::App& command_;
+  std::string group_;
+  Arguments& arguments_;
+};
+
+void add_reading(CLI::App& command, Arguments& a) {
+  Flags flags(command, kReading, a);
+  flags.word("--format", "csv|parquet|arrow|libsvm", "Told from the content by default",
+             [&](const std::string& word) { a.data.format = word; });
+  flags.flag("--no-header", "The columns are then V1, V2, ...", a.data.no_header);
+  flags.custom("--delimiter", "C", "Found from the first lines by default; 'tab' for a tab",
+               [&](const std::string& value) {
+                 const bool tab = value == "tab" || value == "\\t";
+                 if (!tab && (value.size() != 1 || value == "\"" || value == "\n" || value == "\r"))
+                   refuse("--delimiter must be one character, not " + quote(value));
+                 a.data.delimiter = tab ? '\t' : value[0];
+               });
+  flags.declared(OptionGroup::reading);
+}
+
+void add_machine(CLI::App& command, Arguments& a) { Flags(command, kMachine, a).declared(OptionGroup::machine); }
+
+void add_fitting(CLI::App& command, Arguments& a) {
+  Flags(command, "Columns", a).declared(OptionGroup::columns);
+  Flags(command, "Intercept and prior", a).declared(OptionGroup::prior);
+  Flags(command, "Method", a).declared(OptionGroup::method);
+  add_reading(command, a);
+  add_machine(command, a);
+}
+
+/// The flags of a group do nothing without `needed`.
+void require_for_group(CLI::App& command, std::string_view group, CLI::Option* needed) {
+  for (CLI::Option* flag : command.get_options()) {
+    if (flag->get_group() == group) flag->needs(needed);
+  }
+}
+
+void add_prediction(CLI::App& command, Arguments& a) {
+  Flags flags(command, "Output", a);
+  flags.text("-o,--output", "FILE",
+             ".csv or .tsv (also .gz or .zst), .parquet or .arrow; CSV on standard output by default", a.output.path);
+  flags.number<double>("--interval", "MASS", "Add a central interval, such as 0.9", a.predict.interval);
+  CLI::Option* below = flags.number<double>(
+      "--below", "P", "Add the posterior probability that the probability is under P", a.predict.below);
+  CLI::Option* keep = flags.list("--keep", "Copy these columns to the output",
+                                 [&](const std::string& name) { a.keep.push_back(name); });
+  flags.word("--missing", "blank|error", "For a row that cannot be scored; blank by default",
+             [&](const std::string& word) { a.predict.refuse_missing = word == "error"; });
+  CLI::Option* by =
+      flags.text("--totals-by", "COLUMN", "Give each group's expected number of events instead", a.totals.by)
+          ->excludes(below)
+          ->excludes(keep);
+  flags.text("--exposure", "COLUMN", "Multiply each row's probability by this in the totals", a.totals.exposure)
+      ->needs(by);
+  flags.flag("--verbatim", "Do not guard text that a spreadsheet would run as a formula", a.output.verbatim);
+  add_reading(command, a);
+  add_machine(command, a);
+}
+
+}  // namespace
+
+Command parse_arguments(int argc, char** argv, Arguments& a) {
+  CLI::App app("Bayesian logistic regression by importance sampling", "logis");
+  app.set_version_flag("--version", std::string("logis ") + version());
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(44);
+  Command chosen = nullptr;
+  const auto add = [&](const char* name, const char* help, Command run, bool has_json = true) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+    if (has_json) command.add_flag("--json", a.json, "Print JSON");
+    command.add_flag("--quiet", a.quiet, "No notices and no progress");
+    return command;
+  };
+  const auto own = [&](CLI::App& command) { return Flags(command, "Options", a); };
+  const auto add_data = [&](CLI::App& command) {
+    return command.add_option("DATA", a.data.paths, "Files or folders of one table, or - for standard input")
+        ->type_name("");
+  };
+  const auto add_model = [&](CLI::App& command) {
+    own(command)
+        .custom("MODEL", "", "A model file", [&](const std::string& path) { a.models.push_back(path); })
+        ->required();
+  };
+
+  CLI::App& fit = add("fit", "Fit a model, and print its posterior", run_fit);
+  add_data(fit)->required();
+  own(fit).text("-o,--output", "MODEL", "Save the model", a.output.path);
+  add_fitting(fit, a);
+
+  CLI::App& predict = add("predict", "Score new rows", run_predict, false);
+  add_model(predict);
+  add_data(predict)->required();
+  add_prediction(predict, a);
+
+  CLI::App& tail =
+      add("tail", "The posterior probability that a probability is under a threshold, however rare", run_tail, false);
+  add_model(tail);
+  add_data(tail)->description("The table that the model was fitted to")->required();
+  own(tail).text("--at", "POINTS", "A table of the rows to ask about", a.points)->required();
+  own(tail).number<double>("--below", "P", "The threshold", a.predict.below)->required();
+  own(tail).declared("draws", "For each point; " + std::to_string(TailOptions().draws) + " by default");
+  own(tail).declared("seed", "For those draws");
+  own(tail).text("-o,--output", "FILE", "CSV on standard output by default", a.output.path);
+  add_reading(tail, a);
+  add_machine(tail, a);
+
+  CLI::App& report = add("report", "Write a page of charts that works offline", run_report, false);
+  add_model(report);
+  CLI::Option* charted = own(report).custom("--data", "DATA", "Add calibration, and the predictive curve or surface",
+                     [&](const std::string& path) { a.data.paths = {path}; });
+  own(report).text("-o,--output", "FILE", "The HTML file", a.output.path)->required();
+  add_reading(report, a);
+  add_machine(report, a);
+  for (const char* group : {kReading, kMachine}) require_for_group(report, group, charted);
+
+  CLI::App& summary = add("summary", "Print a saved model's posterior", run_summary);
+  add_model(summary);
+  own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
+  CLI::Option* saved = own(summary).text("--save-draws", "FILE", "Write equally weighted draws", a.save_draws);
+  own(summary).declared("seed", "For those draws")->needs(saved);
+  own(summary).flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim)->needs(saved);
+
+  add("compare", "Compare models of the same rows by evidence and LOO", run_compare)
+      .add_option("MODEL", a.models, "Model files")
+      ->type_name("")
+      ->required();
+
+  CLI::App& bench = add("bench", "Time a fit and a prediction on the CPU and the GPU", run_bench);
+  CLI::Option* data = add_data(bench);
+  own(bench).number<size_t>("--rows", "N", "Of generated data; 100000 by default", a.bench_rows)->excludes(data);
+  own(bench).number<size_t>("--columns", "D", "Of generated data; 32 by default", a.bench_columns)->excludes(data);
+  own(bench)
+      .text("--chart", "FILE", "Also time smaller tables, and draw time against rows as SVG", a.chart)
+      ->excludes(data);
+  add_fitting(bench, a);
+  require_for_group(bench, kReading, data);
+  bench.get_option("--target")->needs(data);
+
+  add("devices", "List the devices, and why any cannot be used", run_devices)
+      .add_flag("--check", a.check_devices, "Run every kernel of each GPU against the CPU; exit 1 if one disagrees");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    refuse(std::string(error.what()) + "; see logis " +
+           (app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ") + "--help");
+  }
+  if (chosen == nullptr) refuse("name a command, as in 'logis fit DATA --target COLUMN'; see logis --help");
+  a.validate();
+  a.data.spelling = a.spelling;
+  return chosen;
+}
+
+}  // namespace logis::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "cli/tables/writer.hpp"
+
+namespace logis::cli {
+
+/// Everything that the flags can say. Each command reads its own part.
+struct Arguments : NamedOptions {
+  ReadOptions data;
+  PredictOptions predict;
+  WriteOptions output;
+  std::vector<std::string> models;
+  std::vector<std::string> keep;
+  Totals totals;
+  std::string save_draws;
+  std::string points;
+  std::string chart;
+  size_t bench_rows = 100'000;
+  size_t bench_columns = 32;
+  bool check_devices = false;
+  bool json = false;
+  bool odds_ratios = false;
+  bool quiet = false;
+
+  const Compute& compute() const { return fit.compute; }
+
+  /// Every file that the command reads.
+  std::vector<std::string> inputs() const {
+    std::vector<std::string> files = list_files(data.paths);
+    files.insert(files.end(), models.begin(), models.end());
+    files.push_back(points);
+    return files;
+  }
+};
+
+using Command = ExitStatus (*)(Arguments&, Terminal&);
+
+/// Null if help or the version was printed instead.
+Command parse_arguments(int argc, char** argv, Arguments& arguments);
+
+ExitStatus run_fit(Arguments& arguments, Terminal& terminal);
+ExitStatus run_predict(Arguments& arguments, Terminal& terminal);
+ExitStatus run_tail(Arguments& arguments, Terminal& terminal);
+ExitStatus run_report(Arguments& arguments, Terminal& terminal);
+ExitStatus run_summary(Arguments& arguments, Terminal& terminal);
+ExitStatus run_compare(Arguments& arguments, Terminal& terminal);
+ExitStatus run_bench(Arguments& arguments, Terminal& terminal);
+ExitStatus run_devices(Arguments& arguments, Terminal& terminal);
+
+/// The options for reading a fit's data.
+ReadOptions reading_for_fit(const Arguments& arguments);
+
+/// Such as "y = 1".
+std::string event_of(const Summary& summary);
+
+void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal);
+
+/// Says so, if the model is not to be trusted.
+ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal);
+
+}  // namespace logis::cli

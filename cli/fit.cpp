@@ -1,0 +1,98 @@
+// logis fit and logis summary.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+
+namespace logis::cli {
+namespace {
+
+ExitStatus show(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
+                Terminal& terminal) {
+  const Summary& summary = model.summary();
+  terminal.clear();
+  for (const Notice& notice : summary.notices) terminal.notice(notice.text());
+  if (arguments.json) {
+    print(to_json(summary, read_seconds, arguments.odds_ratios) + "\n");
+    return status_of(model, "", terminal);
+  }
+  print(to_text(summary, arguments.odds_ratios));
+  return isatty(STDOUT_FILENO) == 0        ? status_of(model, "", terminal)
+         : summary.reliable.value_or(true) ? kDone
+                                           : kUnreliable;
+}
+
+void save_draws(const Model& model, const Arguments& arguments, Terminal& terminal) {
+  const std::vector<Coefficient>& coefficients = model.summary().coefficients;
+  std::vector<OutputColumn> columns;
+  columns.reserve(coefficients.size());
+  for (const Coefficient& coefficient : coefficients) columns.push_back({coefficient.name, nullptr, 0});
+  Writer writer({arguments.save_draws, arguments.output.verbatim, arguments.models}, columns);
+  const Draws draws = model.equal_draws(0, arguments.fit.seed);
+  const size_t step = std::max<size_t>((size_t{1} << 20U) / columns.size(), 1);
+  for (size_t first = 0; first < draws.weights.size(); first += step) {
+    std::vector<std::vector<double>> values(columns.size());
+    for (size_t s = first; s < std::min(first + step, draws.weights.size()); ++s) {
+      for (size_t j = 0; j < columns.size(); ++j) values[j].push_back(draws.values[s * columns.size() + j]);
+    }
+    writer.prepare({}, {values.begin(), values.end()})();
+  }
+  writer.commit(terminal);
+}
+
+}  // namespace
+
+ReadOptions reading_for_fit(const Arguments& arguments) {
+  ReadOptions options = arguments.data;
+  const TableOptions& columns = arguments.columns;
+  const std::string target = columns.target.empty() ? formula_target(columns.formula) : columns.target;
+  if (!target.empty()) options.expected = {target};
+  return options;
+}
+
+ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal) {
+  if (model.summary().reliable.value_or(true)) return kDone;
+  terminal.warn((name.empty() ? "" : std::string(name) + " is ") + model.summary().verdict);
+  return kUnreliable;
+}
+
+ExitStatus run_fit(Arguments& arguments, Terminal& terminal) {
+  const auto start = std::chrono::steady_clock::now();
+  arguments.fit.compute = terminal.watch(arguments.compute());
+  validate(arguments.fit);
+  if (arguments.output.path == "-") refuse("-o needs a file's name: a model is not text");
+  std::optional<GuardedFile> file;
+  if (!arguments.output.path.empty()) file.emplace(arguments.output.path, arguments.inputs());
+
+  require_memory(1 << 20, "any fit", arguments.compute());
+  const Source source(reading_for_fit(arguments));
+  std::optional<Model> model;
+  std::chrono::duration<double> reading{};
+  source.naming_errors([&] {
+    bool has_read = false;
+    try {
+      Table table = read_table(source, arguments.columns, arguments.compute(), terminal);
+      reading = std::chrono::steady_clock::now() - start;
+      has_read = true;
+      model = fit(std::move(table), arguments.columns, arguments.fit);
+    } catch (const Error& error) {
+      const bool parts_may_fit =
+          has_read ? dynamic_cast<const TooManyRows*>(&error) != nullptr : error.kind() == ErrorKind::out_of_memory;
+      if (!parts_may_fit) throw;
+      terminal.notice(std::string(error.what()) + ", so the rows are streamed");
+      model = fit(stream_parts(source, arguments.compute()), arguments.columns, arguments.fit);
+    }
+  });
+  if (file) file->write(model->to_bytes());
+  if (file) file->commit();
+  return show(*model, arguments, reading.count(), terminal);
+}
+
+ExitStatus run_summary(Arguments& arguments, Terminal& terminal) {
+  const Model model = Model::load(arguments.models[0]);
+  if (!arguments.save_draws.empty()) save_draws(model, arguments, terminal);
+  return arguments.save_draws == "-" ? status_of(model, "", terminal) : show(model, arguments, {}, terminal);
+}
+
+}  // namespace logis::cli

@@ -1,0 +1,26 @@
+#include <malloc.h>
+
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace logis;
+  // Batches are a few megabytes each. By default every one would go back to the system, to be faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  cli::handle_signals();
+  try {
+    cli::Arguments arguments;
+    const cli::Command command = cli::parse_arguments(argc, argv, arguments);
+    cli::Terminal terminal(arguments.quiet);
+    return command == nullptr ? cli::kDone : command(arguments, terminal);
+  } catch (const Error& error) {
+    cli::Terminal(false).warn(std::string("error: ") + error.what());
+    const bool is_machine = error.kind() == ErrorKind::machine || dynamic_cast<const DeviceError*>(&error) != nullptr;
+    return is_machine ? cli::kMachineFailed : cli::kBadInput;
+  } catch (const std::bad_alloc&) {
+    cli::Terminal(false).warn("error: the machine ran out of memory");
+  } catch (const std::exception& error) {
+    cli::Terminal(false).warn(std::string("error: ") + error.what());
+  }
+  return cli::kMachineFailed;
+}

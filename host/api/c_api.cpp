@@ -1,0 +1,249 @@
+// The one place where exceptions become a status and a message.
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+#include "host/base/messages.hpp"
+#include "logis/logis.h"
+#include "logis/logis.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): the C API's names
+struct logis_options : logis::NamedOptions {};
+
+struct logis_model {
+  logis::Model model;
+  mutable std::once_flag json_made{};
+  mutable std::string json{};
+};
+
+struct logis_predictor {
+  logis_predictor(const logis::Model& fitted, const logis::NamedOptions& options)
+      : model(fitted), spelling(options.spelling), predictor(model, noting_fallback(options.fit.compute)) {}
+
+  logis::Compute noting_fallback(logis::Compute compute) {
+    compute.on_fallback = [this](const logis::Notice& told) {  // a predictor calls it at most once
+      notice = told.text();
+      has_notice = true;
+    };
+    return compute;
+  }
+
+  logis::Model model;
+  logis::Spelling spelling;
+  std::string notice;
+  std::atomic<bool> has_notice = false;
+  logis::Predictor predictor;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+using namespace logis;
+
+thread_local std::array<char, 2048> last_error{};  // fixed, so that reporting cannot fail
+
+logis_status failure(logis_status status, std::string_view message) noexcept {
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  return status;
+}
+
+template <class Action>
+logis_status guarded(const Action& action) noexcept {
+  try {
+    action();
+    return LOGIS_OK;
+  } catch (const Error& error) {
+    constexpr std::array kStatuses{LOGIS_BAD_INPUT, LOGIS_MACHINE_FAILED, LOGIS_OUT_OF_MEMORY, LOGIS_CANCELLED};
+    return failure(kStatuses[static_cast<size_t>(error.kind())], error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(LOGIS_OUT_OF_MEMORY, "the machine ran out of memory");
+  } catch (const std::exception& error) {
+    return failure(LOGIS_MACHINE_FAILED, error.what());
+  } catch (...) {
+    return failure(LOGIS_MACHINE_FAILED, "a callback threw an exception");
+  }
+}
+
+template <class T>
+T* required(T* pointer, std::string_view name) {
+  if (pointer == nullptr) host::refuse("{} is a null pointer", name);
+  return pointer;
+}
+
+/// `make` returns a new handle.
+template <class Handle, class Make>
+logis_status create(Handle** out, const Make& make) {
+  return guarded([&] {
+    *required(out, "the place for the handle") = nullptr;
+    *out = make();
+  });
+}
+
+DataType type_of(logis_type type) {
+  if (type > LOGIS_UINT8) host::refuse("{} is not a logis_type", static_cast<int>(type));
+  return static_cast<DataType>(type);
+}
+
+Data data_of(const logis_data& c) {
+  const bool contiguous = c.row_stride == 0 && c.column_stride == 0;
+  Data data{{c.features, type_of(c.type), c.rows, c.columns,
+             contiguous ? static_cast<std::ptrdiff_t>(c.columns) : c.row_stride, contiguous ? 1 : c.column_stride}};
+  for (const auto& [from, to] : {std::pair{&c.outcome, &data.outcome},
+                                 {&c.trials, &data.trials},
+                                 {&c.weights, &data.weights},
+                                 {&c.offset, &data.offset}}) {
+    *to = {from->data, type_of(from->type), c.rows, from->stride == 0 ? 1 : from->stride};
+  }
+  data.memory = c.on_device != 0 ? Memory::device : Memory::host;
+  data.stream = c.stream;
+  return data;
+}
+
+const NamedOptions& checked_options(const NamedOptions* options) {
+  static const NamedOptions kDefaults;
+  if (options != nullptr) options->validate();
+  return options != nullptr ? *options : kDefaults;
+}
+
+PredictOptions options_for(const logis_predictions* out) {
+  PredictOptions options;
+  if (required(out, "out")->lower != nullptr || out->upper != nullptr) options.interval = out->interval;
+  if (out->p_below != nullptr) options.below = out->below;
+  return options;
+}
+
+}  // namespace
+
+const char* logis_version() { return version(); }
+const char* logis_last_error() { return last_error.data(); }
+
+logis_status logis_options_create(logis_options** options) {
+  return create(options, [] { return new logis_options; });
+}
+
+logis_status logis_options_set(logis_options* options, const char* name, const char* value) {
+  return guarded([&] {
+    NamedOptions changed = *required(options, "options");
+    changed.set(required(name, "name"), required(value, "value"));
+    static_cast<NamedOptions&>(*options) = changed;
+  });
+}
+
+logis_status logis_options_set_progress(logis_options* options, logis_progress callback, void* context) {
+  return guarded([&] {
+    auto& progress = required(options, "options")->fit.compute.progress = nullptr;
+    if (callback != nullptr)
+      progress = [=](const Progress& now) { return callback(std::string(now.stage).c_str(), now.done, context) != 0; };
+  });
+}
+
+void logis_options_free(logis_options* options) { delete options; }
+
+logis_status logis_fit(const logis_data* data, const logis_options* options, logis_model** model) {
+  return create(model, [&] {
+    Data arrays = data_of(*required(data, "data"));
+    for (size_t j = 0; j < data->columns && data->names != nullptr; ++j)
+      arrays.names.emplace_back(required(data->names[j], "a name"));
+    const NamedOptions& chosen = checked_options(options);
+    for (const OptionInfo& info : option_list()) {
+      if ((info.group == OptionGroup::columns || info.group == OptionGroup::reading) && chosen.given.contains(info.name))
+        host::refuse("{} is for tables, so it needs logis_fit_table", host::option(info.name));
+    }
+    return new logis_model{fit(arrays, chosen.fit)};
+  });
+}
+
+logis_status logis_fit_table(ArrowArrayStream* table, const logis_options* options, logis_model** model) {
+  return create(model, [&] {
+    const NamedOptions& chosen = checked_options(options);
+    Table cells = import_table(*required(table, "table"), [&](const auto& names) { return column_needs(chosen.columns, names); });
+    cells.spelling = chosen.spelling;
+    return new logis_model{fit(std::move(cells), chosen.columns, chosen.fit)};
+  });
+}
+
+logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out) {
+  return guarded([&] {
+    const Summary& s = required(model, "model")->model.summary();
+    *required(out, "out") = {s.reliable ? static_cast<int>(*s.reliable) : -1,
+                             s.coefficients.size(),
+                             s.draws,
+                             s.ess.value_or(NAN),
+                             s.pareto_k.value_or(NAN),
+                             s.log_evidence,
+                             s.log_evidence_se.value_or(NAN),
+                             s.verdict.c_str()};
+  });
+}
+
+logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out) {
+  return guarded([&] {
+    const std::vector<Coefficient>& all = required(model, "model")->model.summary().coefficients;
+    if (index >= all.size()) host::refuse("there is no coefficient {}: the model has {}", index, all.size());
+    const Coefficient& c = all[index];
+    *required(out, "out") = {c.name.c_str(), c.mean, c.sd, c.mcse, c.lower, c.median, c.upper};
+  });
+}
+
+logis_status logis_model_json(const logis_model* model, const char** json) {
+  return create(json, [&] {
+    std::call_once(required(model, "model")->json_made, [&] { model->json = to_json(model->model.summary()); });
+    return model->json.c_str();
+  });
+}
+
+logis_status logis_model_draws(const logis_model* model, double* values, double* weights) {
+  return guarded([&] {
+    const Draws draws = required(model, "model")->model.draws();
+    std::ranges::copy(draws.values, required(values, "values"));
+    std::ranges::copy(draws.weights, required(weights, "weights"));
+  });
+}
+
+logis_status logis_model_save(const logis_model* model, const char* path) {
+  return guarded([&] { required(model, "model")->model.save(required(path, "path")); });
+}
+
+logis_status logis_model_load(const char* path, logis_model** model) {
+  return create(model, [&] { return new logis_model{Model::load(required(path, "path"))}; });
+}
+
+void logis_model_free(logis_model* model) { delete model; }
+
+logis_status logis_predictor_create(const logis_model* model, const logis_options* options,
+                                    logis_predictor** predictor) {
+  return create(predictor, [&] {
+    return new logis_predictor(required(model, "model")->model, checked_options(options));
+  });
+}
+
+logis_status logis_predict(const logis_predictor* predictor, const logis_data* data, const logis_predictions* out) {
+  return guarded([&] {
+    const PredictOptions options = options_for(out);
+    required(predictor, "predictor")
+        ->predictor.predict(data_of(*required(data, "data")), {out->p, out->sd, out->lower, out->upper, out->p_below},
+                            options);
+  });
+}
+
+logis_status logis_predict_table(const logis_predictor* predictor, const ArrowSchema* schema, const ArrowArray* batch,
+                                 const logis_predictions* out) {
+  return guarded([&] {
+    const Model& model = required(predictor, "predictor")->model;
+    Table table = import_table(*required(schema, "schema"), *required(batch, "batch"), [&](const auto& names) { return model.column_needs(names); });
+    table.spelling = predictor->spelling;
+    const Predictions found = predictor->predictor.predict(table, options_for(out));
+    for (const auto& [from, to] : {std::pair{&found.p, out->p}, {&found.sd, out->sd}, {&found.lower, out->lower}, {&found.upper, out->upper}, {&found.p_below, out->p_below}}) {
+      if (!from->empty()) std::ranges::copy(*from, required(to, "an output that was asked for"));
+    }
+  });
+}
+
+const char* logis_predictor_notice(const logis_predictor* predictor) {
+  return predictor != nullptr && predictor->has_notice ? predictor->notice.c_str() : nullptr;
+}
+
+void logis_predictor_free(logis_predictor* predictor) { delete predictor; }
+
+void logis_release_gpu_memory() { guarded(release_gpu_memory); }

@@ -1,0 +1,91 @@
+#include "host/design/encoding_json.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr EnumNames<ColumnType, 4> kColumnTypes{{"number", "boolean", "date", "category"}};
+constexpr EnumNames<DateOrder, 3> kDateOrders{{"unknown", "dmy", "mdy"}};
+constexpr EnumNames<Transform, 2> kTransforms{{"log", "sqrt"}};
+constexpr EnumNames<BasisKind, 6> kBasisKinds{{"plain", "levels", "is_missing", "poly", "spline", "rbf"}};
+
+}  // namespace
+
+Json encoding_to_json(const Encoding& encoding) {
+  const Outcome& o = encoding.outcome;
+  Json variables = Json::array();
+  for (const Variable& v : encoding.variables) {
+    variables.push_back({{"column", v.column},
+                         {"type", kColumnTypes(v.type)},
+                         {"mean", v.mean},
+                         {"date_order", kDateOrders(v.date_order)},
+                         {"levels", v.levels},
+                         {"missing_level", v.missing_level},
+                         {"other_level", v.other_level},
+                         {"exact_case", v.exact_case}});
+  }
+  Json bases = Json::array();
+  for (const Basis& b : encoding.bases) {
+    Json inputs = Json::array();
+    for (const Input& input : b.inputs) {
+      Json transforms = Json::array();
+      for (const Transform transform : input.transforms) transforms.push_back(kTransforms(transform));
+      inputs.push_back({{"variable", input.variable}, {"transforms", transforms}});
+    }
+    bases.push_back({{"kind", kBasisKinds(b.kind)},
+                     {"label", b.label},
+                     {"inputs", inputs},
+                     {"size", b.size},
+                     {"parameters", b.parameters}});
+  }
+  Json terms = Json::array();
+  for (const Term& term : encoding.terms) {
+    Json& factors = terms.emplace_back(Json::array());
+    for (const Factor& factor : term) factors.push_back({{"basis", factor.basis}, {"all_levels", factor.all_levels}});
+  }
+  return {{"intercept", encoding.intercept},
+          {"impute", encoding.impute},
+          {"outcome",
+           {{"column", o.column},
+            {"positive", o.positive},
+            {"negative", o.negative},
+            {"trials", o.trials},
+            {"weights", o.weights},
+            {"offset", o.offset}}},
+          {"variables", std::move(variables)},
+          {"bases", std::move(bases)},
+          {"terms", std::move(terms)}};
+}
+
+Encoding encoding_from_json(const Json& json) {
+  const Json& o = json.at("outcome");
+  Encoding encoding{
+      json.at("intercept"),
+      json.at("impute"),
+      {o.at("column"), o.at("positive"), o.at("negative"), o.at("trials"), o.at("weights"), o.at("offset")}};
+  for (const Json& v : json.at("variables")) {
+    encoding.variables.push_back({v.at("column"), kColumnTypes.read(v.at("type")), v.at("mean"),
+                                  kDateOrders.read(v.at("date_order")), v.at("levels").get<std::vector<std::string>>(),
+                                  integer_from<int>(v.at("missing_level")), integer_from<int>(v.at("other_level")),
+                                  v.at("exact_case")});
+  }
+  for (const Json& b : json.at("bases")) {
+    Basis basis{kBasisKinds.read(b.at("kind")),
+                b.at("label"),
+                {},
+                integer_from<size_t>(b.at("size")),
+                b.at("parameters").get<std::vector<double>>()};
+    for (const Json& input : b.at("inputs")) {
+      Input& read = basis.inputs.emplace_back(Input{integer_from<size_t>(input.at("variable"))});
+      for (const Json& transform : input.at("transforms")) read.transforms.push_back(kTransforms.read(transform));
+    }
+    encoding.bases.push_back(std::move(basis));
+  }
+  for (const Json& factors : json.at("terms")) {
+    Term& term = encoding.terms.emplace_back();
+    for (const Json& factor : factors)
+      term.push_back({integer_from<size_t>(factor.at("basis")), factor.at("all_levels")});
+  }
+  return encoding;
+}
+
+}  // namespace logis::host

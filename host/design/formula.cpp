@@ -1,0 +1,304 @@
+#include "host/design/formula.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "host/base/messages.hpp"
+#include "host/design/feature_maps.hpp"
+
+namespace logis::host {
+namespace {
+
+using Product = std::vector<size_t>;
+
+/// Terms in the order of their first mention.
+class Terms {
+ public:
+  void add(const Product& term) {
+    if (seen_.insert(term).second) list_.push_back(term);
+    if (list_.size() > kMaxCoefficients)
+      refuse("{} makes more than {} terms, which is the limit", option("formula"), kMaxCoefficients);
+  }
+  void add(const Terms& other) {
+    for (const Product& term : other.list_) add(term);
+  }
+  void remove(const Terms& other) {
+    for (const Product& term : other.list_) seen_.erase(term);
+    std::erase_if(list_, [&](const Product& term) { return other.seen_.contains(term); });
+  }
+  const std::vector<Product>& list() const { return list_; }
+
+ private:
+  std::vector<Product> list_;
+  std::set<Product> seen_;
+};
+
+// NOLINTBEGIN(misc-no-recursion): a grammar, with its depth bounded
+class Parser {
+ public:
+  Parser(std::string_view text, const std::vector<std::string>& others) : text_(text), rest_(text), others_(others) {}
+
+  std::string target() {
+    if (take('~')) return {};
+    std::string found = name();
+    if (!take('~')) fail("'~' after the outcome's name");
+    return found;
+  }
+
+  Formula parse() && {
+    formula_.target = target();
+    formula_.terms = sum().list();
+    skip_spaces();
+    if (!rest_.empty()) fail("an operator");
+    std::ranges::stable_sort(formula_.terms, {}, &Product::size);
+    return std::move(formula_);
+  }
+
+ private:
+  Terms sum() {
+    Terms terms;
+    bool subtract = take('-');
+    do {
+      if (take_word("0")) {
+        formula_.intercept = subtract;
+      } else if (take_word("1")) {
+        formula_.intercept = !subtract;
+      } else if (const Terms next = crossing(); subtract) {
+        spend(terms.list().size());
+        terms.remove(next);
+      } else {
+        terms.add(next);
+      }
+      subtract = take('-');
+    } while (subtract || take('+'));
+    return terms;
+  }
+
+  Terms crossing() {
+    Terms terms = interaction();
+    while (take('*')) {
+      const Terms right = interaction();
+      const Terms products = interact(terms, right);
+      terms.add(right);
+      terms.add(products);
+    }
+    return terms;
+  }
+
+  Terms interaction() {
+    Terms terms = power();
+    while (take(':')) terms = interact(terms, power());
+    return terms;
+  }
+
+  Terms power() {
+    const Terms base = primary();
+    Terms terms = base;
+    if (!take('^')) return terms;
+    if (base.list().size() == 1) fail("several terms before '^'; for a power of one column, use poly(x, degree)");
+    for (size_t order = whole_number(kMaxFormulaDepth); order > 1; --order) terms.add(interact(terms, base));
+    return terms;
+  }
+
+  Terms primary() {
+    Terms terms;
+    if (take('(')) {
+      descend();
+      terms = sum();
+      close();
+    } else if (take_word(".")) {
+      spend(others_.size());
+      for (const std::string& column : others_) {
+        if (column != formula_.target || column.empty())
+          terms.add(Product{intern({BasisKind::plain, column, {{column}}, 0, false})});
+      }
+    } else {
+      terms.add(Product{intern(atom())});
+    }
+    return terms;
+  }
+
+  Formula::Atom atom() {
+    Formula::Atom found;
+    if (take_call("factor")) {
+      found = {BasisKind::levels, name(), {}};
+      found.arguments.push_back({found.label});
+      close();
+      return found;
+    }
+    for (const auto& [function, kind] :
+         {std::pair{"poly", BasisKind::poly}, {"spline", BasisKind::spline}, {"rbf", BasisKind::rbf}}) {
+      if (take_call(function)) return map(function, kind);
+    }
+    found.arguments.push_back(argument(found.label));
+    return found;
+  }
+
+  Formula::Atom map(std::string_view function, BasisKind kind) {
+    Formula::Atom found{kind, std::string(function) + "(", {}};
+    do {
+      found.arguments.push_back(argument(found.label));
+      found.label += ", ";
+      if (!take(',')) fail("a comma, and then the size, as in poly(x, 3)");
+    } while (!at_size() && kind != BasisKind::spline);
+    found.size = whole_number(largest_map_size(kind));
+    found.label += std::to_string(found.size) + ")";
+    close();
+    return found;
+  }
+
+  /// Also passes over "degree =" and the like.
+  bool at_size() {
+    const std::string_view before = rest_;
+    for (const std::string_view keyword : {"degree", "df", "centres", "centers"}) {
+      if (take_word(keyword) && take('=')) return true;
+      rest_ = before;
+    }
+    skip_spaces();
+    return !peek_word().empty() && peek_word().find_first_not_of("0123456789") == std::string_view::npos;
+  }
+
+  Formula::Argument argument(std::string& label) {
+    for (const auto& [function, transform] : {std::pair{"log", Transform::log}, {"sqrt", Transform::sqrt}}) {
+      if (!take_call(function)) continue;
+      label.append(function).append("(");
+      Formula::Argument inner = argument(label);
+      inner.transforms.push_back(transform);
+      label += ")";
+      close();
+      return inner;
+    }
+    Formula::Argument column{name()};
+    if (take('(')) {
+      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline and rbf", option("formula"), quote(column.column + "()"));
+    }
+    label += column.column;
+    return column;
+  }
+
+  std::string name() {
+    if (take('`')) {
+      const size_t length = rest_.find('`');
+      if (length == std::string_view::npos) fail("a closing back-quote");
+      std::string quoted(rest_.substr(0, length));
+      rest_.remove_prefix(length + 1);
+      return quoted;
+    }
+    const std::string_view word = peek_word();
+    if (word.empty()) fail("a column's name (in back-quotes if it has spaces or signs)");
+    rest_.remove_prefix(word.size());
+    return std::string(word);
+  }
+
+  size_t whole_number(size_t largest) {
+    skip_spaces();
+    const std::string_view word = peek_word();
+    size_t value = 0;
+    if (std::from_chars(word.data(), word.data() + word.size(), value).ptr != word.data() + word.size() || value < 1 ||
+        value > largest) {
+      fail(fmt::format("a whole number from 1 to {}", largest));
+    }
+    rest_.remove_prefix(word.size());
+    return value;
+  }
+
+  Terms interact(const Terms& left, const Terms& right) {
+    Terms products;
+    for (const Product& a : left.list()) {
+      for (const Product& b : right.list()) {
+        spend(a.size() + b.size());
+        Product both;
+        std::ranges::set_union(a, b, std::back_inserter(both));
+        products.add(both);
+      }
+    }
+    return products;
+  }
+
+  size_t intern(Formula::Atom atom) {
+    const bool is_column = atom.kind == BasisKind::plain && atom.arguments[0].transforms.empty();
+    const auto [entry, is_new] = index_.try_emplace({is_column, atom.kind, atom.label}, formula_.atoms.size());
+    if (is_new) {
+      formula_.atoms.push_back(std::move(atom));
+    } else {
+      formula_.atoms[entry->second].named |= atom.named;
+    }
+    return entry->second;
+  }
+
+  /// Bounds the work, which a short formula could make exponential.
+  void spend(size_t steps) {
+    steps_ += steps;
+    if (steps_ > 200 * kMaxCoefficients)
+      refuse("{} is too large: its expansion passes {} terms", option("formula"), kMaxCoefficients);
+  }
+
+  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+
+  std::string_view peek_word() const {
+    const auto in_word = [](unsigned char c) {
+      return c >= 0x80 || c == '_' || c == '.' || (c >= '0' && c <= '9') || ((c | 0x20U) >= 'a' && (c | 0x20U) <= 'z');
+    };
+    return rest_.substr(0, static_cast<size_t>(std::ranges::find_if_not(rest_, in_word) - rest_.begin()));
+  }
+
+  bool take(char symbol) {
+    skip_spaces();
+    const bool found = rest_.starts_with(symbol);
+    if (found) rest_.remove_prefix(1);
+    return found;
+  }
+
+  bool take_word(std::string_view word) {
+    skip_spaces();
+    const bool found = peek_word() == word;
+    if (found) rest_.remove_prefix(word.size());
+    return found;
+  }
+
+  bool take_call(std::string_view function) {
+    const std::string_view before = rest_;
+    const bool found = take_word(function) && take('(');
+    if (found) descend();
+    if (!found) rest_ = before;
+    return found;
+  }
+
+  void descend() {
+    if (++depth_ > kMaxFormulaDepth) refuse("{} nests more than {} deep, which is the limit", option("formula"), kMaxFormulaDepth);
+  }
+
+  void close() {
+    if (!take(')')) fail("')'");
+    --depth_;
+  }
+
+  [[noreturn]] void fail(std::string_view expected) const {
+    refuse("{}: at character {} ({}) there should be {}", option("formula"), text_.size() - rest_.size() + 1, rest_.empty() ? "the end" : quote(rest_), expected);
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  const std::vector<std::string>& others_;
+  Formula formula_;
+  std::map<std::tuple<bool, BasisKind, std::string>, size_t> index_;
+  size_t depth_ = 0;
+  size_t steps_ = 0;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+Formula parse_formula(std::string_view text, const std::vector<std::string>& others) {
+  if (text.size() > kMaxFormulaLength)
+    refuse("{} has {} characters; the limit is {}", option("formula"), text.size(), kMaxFormulaLength);
+  return Parser(text, others).parse();
+}
+
+}  // namespace logis::host
+
+std::string logis::formula_target(std::string_view formula) {
+  return formula.empty() ? "" : host::Parser(formula, {}).target();
+}

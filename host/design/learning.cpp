@@ -1,0 +1,129 @@
+#include "host/design/learning.hpp"
+
+#include <algorithm>
+
+#include "host/base/messages.hpp"
+#include "host/design/design.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr size_t kRowsForMaps = 65536;  // enough to place knots and centres
+constexpr size_t kLongestCulpritList = 600;
+
+SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
+  SummariseValues request{.sample_step = typed.rows / kRowsForMaps | 1U};
+  std::set<std::string> mapped;
+  for (const Formula::Atom& atom : typed.roles.formula.atoms) {
+    for (const Formula::Argument& argument : atom.arguments) {
+      if (is_map(atom.kind)) mapped.insert(argument.column);
+    }
+  }
+  for (const Candidate& candidate : typed.candidates) {
+    const std::string& name = candidate.variable.column;
+    SummariseValues::What what = impute ? SummariseValues::variety_and_mean : SummariseValues::variety;
+    if (candidate.variable.type == ColumnType::text) what = SummariseValues::levels;
+    if (candidate.left_out != Candidate::no) what = SummariseValues::nothing;
+    request.columns.emplace_back(name, what);
+    if (what >= SummariseValues::variety && mapped.contains(name)) request.sampled.push_back(name);
+  }
+  return request;
+}
+
+/// Throws if too few are left.
+void report_dropped_rows(const TypedColumns& typed, const DroppedRows& dropped, std::vector<Notice>& notices) {
+  const auto add = [&](size_t count, const std::string& name, std::string_view state) {
+    if (count > 0)
+      notices.push_back(notice(NoticeCode::rows_left_out, "{} left out: {} is {}", count_of(count, "row"), printable(name), state));
+  };
+  const std::vector<std::string>& required = typed.filter.required;
+  std::string culprits;
+  for (size_t k = 0; k < required.size(); ++k) {
+    add(dropped.missing[k], required[k], "missing");
+    if (dropped.missing[k] > 0 && culprits.size() < kLongestCulpritList)
+      culprits += fmt::format("{}{} in {}", culprits.empty() ? "" : ", ", quote(required[k]), dropped.missing[k]);
+  }
+  add(dropped.zero[0], typed.roles.outcome.trials, "zero");
+  add(dropped.zero[1], typed.roles.outcome.weights, "zero");
+  if (2 * dropped.with_missing > typed.rows) {
+    refuse("{} of {} rows have a missing cell ({}); {} the worst columns, or keep the rows with {}", dropped.with_missing, typed.rows, culprits, option("drop"), option("missing", "indicator"));
+  }
+  if (dropped.total == typed.rows) refuse("there are no rows to fit: every weight or number of trials is zero");
+}
+
+void report_columns_left_out(const std::vector<Candidate>& candidates, std::vector<Notice>& notices) {
+  constexpr NoticeCode kCode = NoticeCode::columns_left_out;
+  std::vector<std::string> constant;
+  std::vector<std::string> identifiers;
+  for (const Candidate& candidate : candidates) {
+    const std::string& name = candidate.variable.column;
+    if (candidate.left_out == Candidate::no) continue;
+    if (candidate.stray_text.empty()) {
+      (candidate.left_out == Candidate::constant ? constant : identifiers).push_back(name);
+      continue;
+    }
+    notices.push_back(notice(kCode,
+                             "left out as an identifier: {}, which mixes numbers with text such as {}; if that marks "
+                             "missing cells, empty them",
+                             quote(name), quote(candidate.stray_text)));
+  }
+  if (!constant.empty()) notices.push_back(notice(kCode, "left out as constant: {}", quote_list(constant)));
+  if (identifiers.empty()) return;
+  notices.push_back(notice(kCode, "left out as an identifier: {}; to use one, name it in {} or {}", quote_list(identifiers), option("features"), option("categorical")));
+}
+
+/// Takes a variable's levels or mean from the rows that are left.
+void learn_variable(Candidate& candidate, ColumnValues values, size_t rows, const TableOptions& options,
+                    std::vector<Notice>& notices) {
+  Variable& variable = candidate.variable;
+  if (variable.type == ColumnType::text) {
+    choose_levels(variable, std::move(values.counts), options, notices);
+    if (variable.levels.size() == 1) candidate.left_out = Candidate::constant;
+    return;
+  }
+  variable.mean = values.mean;
+  candidate.has_missing = values.cells.filled < rows;
+  if (!candidate.named && !values.cells.varies && !candidate.has_missing) candidate.left_out = Candidate::constant;
+}
+
+void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values) {
+  Table sample{values.sample_rows.size()};
+  // Typed as dates, so that a date's days are not taken for a spreadsheet's serial numbers.
+  for (size_t k = 0; k < sampled.size(); ++k) sample.columns.push_back({sampled[k], ColumnType::date, std::move(values.sample[k])});
+  Design design(sample, encoding, Design::Unscorable::refuse, {0, values.sample_rows});
+  for (Basis& basis : encoding.bases) {
+    if (!is_map(basis.kind)) continue;
+    if (sample.rows == 0) refuse("too few rows are left to learn {}", quote(basis.label));
+    learn_map(basis, design.inputs(basis), values.sample_frequencies);
+  }
+}
+
+}  // namespace
+
+LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const TableOptions& options, bool intercept) {
+  const bool impute = options.missing == Missing::indicator;
+  const SummariseValues request = values_to_summarise(typed, impute);
+  table.filter(typed.filter);
+  ValueSummary values = table.summarise_values(request);
+
+  std::vector<Notice> notices;
+  if (!typed.roles.row_names.empty()) notices.push_back({NoticeCode::columns_left_out, "the unnamed column of row names is left out"});
+  report_dropped_rows(typed, values.dropped, notices);
+  // Dropping rows may have taken a class with it.
+  Outcome& outcome = typed.roles.outcome;
+  if (outcome.trials.empty() && !options.positive && values.labels.distinct.size() < 2) choose_labels(outcome, values.labels, {});
+
+  std::vector<Notice> about_levels;
+  for (size_t c = 0; c < typed.candidates.size(); ++c) {
+    if (request.columns[c].second != SummariseValues::nothing)
+      learn_variable(typed.candidates[c], std::move(values.columns[c]), values.rows, options, about_levels);
+  }
+  report_columns_left_out(typed.candidates, notices);
+  append(notices, about_levels);
+
+  Encoding encoding = build_terms(typed.roles, typed.candidates, intercept && typed.roles.formula.intercept, impute);
+  learn_maps(encoding, request.sampled, values);
+  return {std::move(encoding), values.rows, values.dropped.total, std::move(notices)};
+}
+
+}  // namespace logis::host

@@ -1,0 +1,140 @@
+#include "host/design/outcome.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/base/messages.hpp"
+#include "host/table/cells.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr size_t kLabelsToShow = 4;
+
+/// Equal for labels that match; empty for a missing one.
+std::string key_of(std::string_view text, char decimal = 0) {
+  const std::optional<double> number = parse_cell(text, decimal);
+  if (!number) return folded(trim(text));
+  return std::isnan(*number) ? "" : spell(*number, ColumnType::number);
+}
+
+/// True and false are also 1 and 0, as another file format may have them.
+std::string loose_key(std::string_view text, char decimal = 0) {
+  const std::string key = key_of(text, decimal);
+  return key == "true" ? "1" : key == "false" ? "0" : key;
+}
+
+bool is_more_positive(const std::string& a, const std::string& b) {
+  const std::optional<double> first = parse_cell(a, 0);
+  const std::optional<double> second = parse_cell(b, 0);
+  if (first && second) return *first > *second;
+  const auto affirms = [](const std::string& text) { return key_of(text) == "true" || key_of(text) == "yes"; };
+  return affirms(a) != affirms(b) ? affirms(a) : a > b;
+}
+
+}  // namespace
+
+void LabelSet::add(const Label& label) {
+  const auto same =
+      std::ranges::find_if(distinct, [&](const Label& known) { return key_of(known.text) == key_of(label.text); });
+  mixed_case |= same != distinct.end() && same->text != label.text;
+  if (same == distinct.end() && distinct.size() < kLabelsToShow) distinct.push_back(label);
+}
+
+void LabelSet::merge(const LabelSet& later) {
+  for (const Label& label : later.distinct) add(label);
+  mixed_case |= later.mixed_case;
+}
+
+LabelSet labels_of(const Column& column, const Spelling& spelling, size_t first_row) {
+  LabelSet labels;
+  std::vector<double> seen_numbers;
+  for (size_t r = 0; r < column.numbers.size() && labels.distinct.size() < kLabelsToShow; ++r) {
+    const double value = column.numbers[r];
+    // Counted, since a search would mispredict on every other row.
+    if (std::ranges::count(seen_numbers, value) > 0 || std::isnan(value)) continue;
+    seen_numbers.push_back(value);
+    labels.add({spell(value, column.type), first_row + r + 1});
+  }
+  std::vector<bool> seen(column.levels.size());
+  for (size_t r = 0; r < column.codes.size() && labels.distinct.size() < kLabelsToShow; ++r) {
+    const auto code = static_cast<size_t>(column.codes[r]);
+    if (column.codes[r] < 0 || seen[code]) continue;
+    seen[code] = true;
+    const std::string key = key_of(column.levels[code], spelling.decimal);
+    if (!key.empty())
+      labels.add({std::string(parse_cell(column.levels[code], spelling.decimal) ? key : trim(column.levels[code])),
+                  first_row + r + 1});
+  }
+  return labels;
+}
+
+void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<std::string>& positive) {
+  std::vector<Label> labels = found.distinct;
+  // Otherwise the order of the rows would decide the spelling, and with it which label is last.
+  for (Label& label : labels) label.text = found.mixed_case ? folded(label.text) : label.text;
+  const std::string name = quote(outcome.column);
+  if (labels.empty()) refuse("the outcome {} is missing in every row", name);
+  for (const Label& label : labels) {
+    if (std::isinf(parse_cell(label.text, 0).value_or(0)))
+      refuse("the outcome {} is infinite in row {}", name, label.first_row);
+  }
+  if (labels.size() > 2) {
+    refuse("the outcome {} must have two values, but it has {} (row {}), {} (row {}), {} (row {}){}; if it counts successes, add {}", name, quote(labels[0].text), labels[0].first_row, quote(labels[1].text), labels[1].first_row, quote(labels[2].text), labels[2].first_row, labels.size() > 3 ? " and more" : "", option("trials"));
+  }
+  if (labels.size() == 1 && !positive) {
+    refuse("the outcome {} has only one value, {}{}; to fit it anyway, name the positive label with {}", name, quote(labels[0].text), found.mixed_case ? ", since labels match in any letter case" : "", option("positive"));
+  }
+  std::string first = labels[0].text;
+  std::string second = labels.size() == 2 ? labels[1].text : "";
+  if (positive && key_of(*positive).empty()) refuse("{} {} spells a missing value", option("positive"), quote(*positive));
+  if (positive && loose_key(*positive) != loose_key(first)) {
+    if (second.empty()) second = trim(*positive);
+    if (loose_key(*positive) != loose_key(second)) {
+      refuse("{} is {}, but the outcome {} has the values {} and {}", option("positive"), quote(*positive), name, quote(first), quote(second));
+    }
+    std::swap(first, second);
+  } else if (!positive && is_more_positive(second, first)) {
+    std::swap(first, second);
+  }
+  outcome.positive = first;
+  outcome.negative = second;
+}
+
+std::vector<double> code_outcome(const Column& column, const Outcome& outcome, const Spelling& spelling) {
+  const auto code = [&](std::string_view text) -> double {
+    const std::string key = key_of(text, spelling.decimal);
+    if (key.empty()) return NAN;
+    if (key == key_of(outcome.positive)) return 1;
+    if (key == key_of(outcome.negative)) return 0;
+    if (loose_key(key) == loose_key(outcome.positive)) return 1;
+    return outcome.negative.empty() || loose_key(key) == loose_key(outcome.negative) ? 0 : NAN;
+  };
+  std::vector<double> coded;
+  if (column.type == ColumnType::text) {
+    std::vector<double> of_level;
+    for (const std::string& level : column.levels) of_level.push_back(code(level));
+    coded.reserve(column.codes.size());
+    for (const std::int32_t level : column.codes)
+      coded.push_back(level < 0 ? NAN : of_level[static_cast<size_t>(level)]);
+    return coded;
+  }
+  const auto value_of = [&](const std::string& label) {
+    return column.type == ColumnType::date ? parse_date(label).day_first.value_or(NAN)
+                                           : parse_cell(loose_key(label), 0).value_or(NAN);
+  };
+  const double positive = value_of(outcome.positive);
+  const double negative = value_of(outcome.negative);
+  const double other = outcome.negative.empty() ? 0 : NAN;
+  coded = column.numbers;
+  for (double& value : coded) value = value == positive ? 1 : value == negative ? 0 : std::isnan(value) ? NAN : other;
+  return coded;
+}
+
+}  // namespace logis::host
+
+bool logis::are_distinct_labels(std::string_view first, std::string_view second) {
+  const std::string a = host::loose_key(first);
+  const std::string b = host::loose_key(second);
+  return !a.empty() && !b.empty() && a != b;
+}

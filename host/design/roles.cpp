@@ -1,0 +1,103 @@
+#include "host/design/roles.hpp"
+
+#include <algorithm>
+
+#include "host/base/messages.hpp"
+
+namespace logis {
+namespace host {
+namespace {
+
+bool is_row_names(const std::string& name, size_t position) {
+  return name == "__index_level_0__" || (position == 0 && (name.empty() || name == "Unnamed: 0"));
+}
+
+Formula plain_formula(const std::vector<std::string>& columns, bool named) {
+  Formula formula;
+  std::set<std::string_view> seen;
+  for (const std::string& column : columns) {
+    if (!seen.insert(column).second) continue;
+    formula.terms.push_back({formula.atoms.size()});
+    formula.atoms.push_back({BasisKind::plain, column, {{column}}, 0, named});
+  }
+  return formula;
+}
+
+}  // namespace
+
+Roles assign_roles(const TableOptions& options, const std::vector<std::string>& names) {
+  if (names.size() > kMaxColumns) refuse("the table has {} columns; the limit is {}", names.size(), kMaxColumns);
+  if (!options.features.empty() && !(options.drop.empty() && options.formula.empty())) {
+    refuse("{} cannot be combined with {} or {}", host::option("features"), host::option("drop"), host::option("formula"));
+  }
+  if (!(options.pool_below >= 0)) refuse("{} must not be negative", host::option("pool-below"));
+  const ColumnIndex index(names);
+  Roles roles{{options.target, "", "", options.trials, options.weights, options.offset}, {}, {}, {}};
+  std::set<std::string> taken;
+  for (const auto& [name, flag] : {std::pair{options.target, option("target")},
+                                   {options.trials, option("trials")},
+                                   {options.weights, option("weights")},
+                                   {options.offset, option("offset")}}) {
+    if (name.empty()) continue;
+    index(name, flag);
+    if (!taken.insert(name).second) refuse("{}: column {} already has another role", flag, quote(name));
+  }
+  for (const std::string& name : options.drop) {
+    if (!index.contains(name)) index(name, option("drop"));
+    taken.insert(name);
+  }
+  for (const std::string& name : options.categorical) roles.categorical.insert(names[index(name, option("categorical"))]);
+  for (const auto& [name, level] : options.references) roles.categorical.insert(names[index(name, option("reference"))]);
+
+  std::vector<std::string> others;
+  for (size_t j = 0; j < names.size(); ++j) {
+    if (!taken.contains(names[j])) (is_row_names(names[j], j) ? roles.row_names : others).push_back(names[j]);
+  }
+  if (options.formula.empty()) {
+    roles.formula = plain_formula(options.features.empty() ? others : options.features, !options.features.empty());
+  } else {
+    roles.formula = parse_formula(options.formula, others);
+  }
+  if (!options.features.empty() ||
+      (!options.formula.empty() && std::ranges::all_of(roles.formula.atoms, &Formula::Atom::named))) {
+    roles.row_names.clear();
+  }
+
+  std::string& target = roles.outcome.column;
+  if (target.empty()) target = roles.formula.target;
+  if (target.empty()) refuse("name the outcome's column with {}{}", host::option("target"), hint(names, ""));
+  if (!roles.formula.target.empty() && target != roles.formula.target) {
+    refuse("{} is {}, but the formula's outcome is {}", host::option("target"), quote(target), quote(roles.formula.target));
+  }
+  index(target, option("formula"));
+  for (const Formula::Atom& atom : roles.formula.atoms) {
+    for (const Formula::Argument& argument : atom.arguments) {
+      index(argument.column, atom.named ? option(options.formula.empty() ? "features" : "formula") : "");
+      if (argument.column == target) refuse("the outcome {} cannot also be a feature", quote(target));
+    }
+  }
+  return roles;
+}
+
+}  // namespace host
+
+std::vector<ColumnNeed> column_needs(const TableOptions& options, const std::vector<std::string>& names) {
+  const host::Roles roles = host::assign_roles(options, names);
+  const host::ColumnIndex index(names);
+  std::vector<ColumnNeed> needs(names.size(), ColumnNeed::none);
+  const auto need = [&](const std::string& name, ColumnNeed what) {
+    needs[index(name)] = std::max(needs[index(name)], what);
+  };
+  for (const std::string& name : {roles.outcome.column, options.trials, options.weights, options.offset}) {
+    if (!name.empty()) need(name, ColumnNeed::values);
+  }
+  for (const host::Formula::Atom& atom : roles.formula.atoms) {
+    for (const host::Formula::Argument& argument : atom.arguments) {
+      const bool text = atom.kind == host::BasisKind::levels || roles.categorical.contains(argument.column);
+      need(argument.column, text ? ColumnNeed::text : ColumnNeed::values);
+    }
+  }
+  return needs;
+}
+
+}  // namespace logis

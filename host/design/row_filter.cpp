@@ -1,0 +1,86 @@
+#include "host/design/row_filter.hpp"
+
+#include <algorithm>
+
+#include "host/base/messages.hpp"
+#include "host/design/outcome.hpp"
+#include "kernels/parallel.hpp"
+
+namespace logis::host {
+namespace {
+
+void keep_rows(Table& table, const std::vector<size_t>& kept, int threads) {
+  const auto compact = [&](auto& cells) {
+    if (cells.empty()) return;
+    for (size_t r = 0; r < kept.size(); ++r) cells[r] = cells[kept[r]];
+    cells.resize(kept.size());
+  };
+  kernels::parallel_for(threads, table.columns.size(), [&](size_t j) {
+    compact(table.columns[j].numbers);
+    compact(table.columns[j].codes);
+  });
+  table.rows = kept.size();
+}
+
+}  // namespace
+
+void DroppedRows::merge(const DroppedRows& later) {
+  missing.resize(std::max(missing.size(), later.missing.size()));
+  for (size_t k = 0; k < later.missing.size(); ++k) missing[k] += later.missing[k];
+  for (size_t k = 0; k < zero.size(); ++k) zero.at(k) += later.zero.at(k);
+  with_missing += later.with_missing;
+  total += later.total;
+}
+
+DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_t>& kept, int threads) {
+  const auto column = columns_of(table);
+  const Outcome& outcome = filter.outcome;
+  for (const auto& [name, reading] : filter.conversions) {
+    if (Column& cells = column(name); cells.type == ColumnType::text)
+      cells = {name, reading.type, read_text(cells, reading)};
+  }
+
+  std::vector<bool> drop(table.rows);
+  const auto mark = [&](std::span<const double> values, const auto& is_unusable) {
+    size_t count = 0;
+    for (size_t r = 0; r < values.size(); ++r) {
+      if (!is_unusable(values[r], table.first_row + r + 1)) continue;
+      drop[r] = true;
+      ++count;
+    }
+    return count;
+  };
+  DroppedRows dropped;
+  for (const std::string& name : filter.required) {
+    const bool is_labelled = name == outcome.column && outcome.trials.empty();
+    const std::vector<double> coded =
+        is_labelled ? code_outcome(column(name), outcome, table.spelling) : std::vector<double>();
+    dropped.missing.push_back(mark(is_labelled ? coded : column(name).numbers, [&](double value, size_t row) {
+      if (std::isnan(value) && filter.refuse_missing)
+        refuse("column {} is missing in row {}, and {} is error", quote(name), row, option("missing"));
+      return std::isnan(value);
+    }));
+  }
+  dropped.with_missing = static_cast<size_t>(std::count(drop.begin(), drop.end(), true));
+  for (size_t k = 0; k < 2; ++k) {
+    const std::string& name = k == 0 ? outcome.trials : outcome.weights;
+    if (name.empty()) continue;
+    dropped.zero.at(k) = mark(column(name).numbers, [&](double value, size_t row) {
+      if (value < 0 || std::isinf(value))
+        refuse("column {} is {} in row {}, but it must be a count", quote(name), value, row);
+      if (value == 0 && k == 0 && column(outcome.column).numbers[row - 1 - table.first_row] > 0)
+        refuse("row {} has successes but no trials", row);
+      return value == 0;
+    });
+  }
+
+  dropped.total = static_cast<size_t>(std::count(drop.begin(), drop.end(), true));
+  if (dropped.total == 0) return dropped;
+  for (size_t r = 0; r < table.rows; ++r) {
+    if (!drop[r]) kept.push_back(r);
+  }
+  keep_rows(table, kept, threads_for(table, threads));
+  return dropped;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,97 @@
+#include "host/design/table_source.hpp"
+
+#include <algorithm>
+
+#include "host/base/messages.hpp"
+#include "kernels/parallel.hpp"
+
+namespace logis::host {
+namespace {
+
+ColumnValues summarise_column(const Column& column, SummariseValues::What what, std::span<const double> frequencies,
+                RowNumbers numbers) {
+  if (what == SummariseValues::levels) return {count_levels(column, frequencies)};
+  ColumnValues found{{}, count_cells(column, {}, 0)};
+  if (what == SummariseValues::variety) return found;
+  require_finite(column.numbers, column.name, numbers);
+  for (size_t r = 0; r < frequencies.size(); ++r) {
+    if (std::isnan(column.numbers[r])) continue;
+    found.weight += frequencies[r];
+    found.mean += (column.numbers[r] - found.mean) * (frequencies[r] / found.weight);
+  }
+  return found;
+}
+
+}  // namespace
+
+void TableCellCounts::merge(const TableCellCounts& later) {
+  rows += later.rows;
+  labels.merge(later.labels);
+  columns.resize(std::max(columns.size(), later.columns.size()));
+  for (size_t k = 0; k < later.columns.size(); ++k) columns[k].merge(later.columns[k]);
+}
+
+TableCellCounts count_cells(const Table& table, const CountCells& request, bool mergeable, int threads) {
+  require_shape(table);
+  const auto column = columns_of(table);
+  TableCellCounts found{table.rows, {}, std::vector<CellCounts>(request.columns.size())};
+  if (!request.labelled.empty()) found.labels = labels_of(column(request.labelled), table.spelling, table.first_row);
+  kernels::parallel_for(threads_for(table, threads), found.columns.size(), [&](size_t k) {
+    found.columns[k] =
+        count_cells(column(request.columns[k]), table.spelling, table.first_row, request.count_whole_numbers[k], mergeable);
+  });
+  return found;
+}
+
+void ValueSummary::merge(const ValueSummary& later) {
+  rows += later.rows;
+  dropped.merge(later.dropped);
+  labels.merge(later.labels);
+  columns.resize(std::max(columns.size(), later.columns.size()));
+  for (size_t k = 0; k < later.columns.size(); ++k) {
+    ColumnValues& whole = columns[k];
+    const ColumnValues& part = later.columns[k];
+    for (const auto& [level, count] : part.counts) whole.counts[level] += count;
+    whole.cells.merge(part.cells);
+    whole.weight += part.weight;
+    if (part.weight > 0) whole.mean += (part.mean - whole.mean) * (part.weight / whole.weight);
+  }
+  sample.resize(std::max(sample.size(), later.sample.size()));
+  for (size_t k = 0; k < later.sample.size(); ++k) append(sample[k], later.sample[k]);
+  append(sample_frequencies, later.sample_frequencies);
+  append(sample_rows, later.sample_rows);
+}
+
+ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, DroppedRows dropped, RowNumbers numbers,
+                   const SummariseValues& request, int threads) {
+  const auto column = columns_of(filtered);
+  const Outcome& outcome = filter.outcome;
+  std::vector<double> frequencies(filtered.rows, 1);
+  for (const std::string& name : {outcome.trials, outcome.weights}) {
+    if (!name.empty())
+      std::ranges::transform(frequencies, column(name).numbers, frequencies.begin(), std::multiplies());
+  }
+
+  ValueSummary summary{filtered.rows, std::move(dropped), {}, std::vector<ColumnValues>(request.columns.size())};
+  if (outcome.trials.empty()) summary.labels = labels_of(column(outcome.column), filtered.spelling, 0);
+  kernels::parallel_for(threads_for(filtered, threads), request.columns.size(), [&](size_t k) {
+    const auto& [name, what] = request.columns[k];
+    if (what != SummariseValues::nothing) summary.columns[k] = summarise_column(column(name), what, frequencies, numbers);
+  });
+
+  std::vector<size_t> chosen;
+  for (size_t r = 0; r < filtered.rows && !request.sampled.empty(); ++r) {
+    if ((numbers(r) - 1) % request.sample_step != 0) continue;
+    chosen.push_back(r);
+    summary.sample_rows.push_back(numbers(r) - 1);
+    summary.sample_frequencies.push_back(frequencies[r]);
+  }
+  for (const std::string& name : request.sampled) {
+    const std::vector<double>& values = column(name).numbers;
+    std::vector<double>& sample = summary.sample.emplace_back();
+    for (const size_t r : chosen) sample.push_back(values[r]);
+  }
+  return summary;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,78 @@
+// A table, wherever it is, and the two passes over it from which an encoding is learnt: the first counts cells, to find
+// each column's type; the second summarises the typed values. What they find in parts merges into that of the whole.
+#pragma once
+
+#include "host/design/levels.hpp"
+#include "host/design/outcome.hpp"
+#include "host/design/row_filter.hpp"
+
+namespace logis::host {
+
+template <class T>
+void append(std::vector<T>& all, const std::vector<T>& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+struct TableCellCounts {
+  size_t rows = 0;
+  LabelSet labels{};
+  std::vector<CellCounts> columns{};
+
+  void merge(const TableCellCounts& later);
+};
+
+struct CountCells {
+  using Result = TableCellCounts;
+
+  std::string labelled{};  ///< The outcome, unless it counts successes.
+  std::vector<std::string> columns{};
+  std::vector<bool> count_whole_numbers{};
+};
+
+struct ColumnValues {
+  LevelCounts counts{};
+  CellCounts cells{};
+  double weight = 0;
+  double mean = 0;
+};
+
+/// Of the rows that a filter leaves.
+struct ValueSummary {
+  size_t rows = 0;
+  DroppedRows dropped{};
+  LabelSet labels{};
+  std::vector<ColumnValues> columns{};
+  std::vector<std::vector<double>> sample{};
+  std::vector<double> sample_frequencies{};
+  std::vector<size_t> sample_rows{};
+
+  void merge(const ValueSummary& later);
+};
+
+struct SummariseValues {
+  using Result = ValueSummary;
+  enum What : std::uint8_t { nothing, levels, variety, variety_and_mean };
+
+  std::vector<std::pair<std::string, What>> columns{};
+  std::vector<std::string> sampled{};  ///< The columns that feature maps learn from.
+  size_t sample_step = 1;              ///< They see the rows whose original index is a multiple of this.
+};
+
+class TableSource {
+ public:
+  virtual ~TableSource() = default;
+
+  virtual std::vector<std::string> names() const = 0;
+  virtual TableCellCounts count_cells(const CountCells& request) = 0;
+
+  /// From here on, the table has only the rows that the filter leaves.
+  virtual void filter(const RowFilter& filter) = 0;
+  virtual ValueSummary summarise_values(const SummariseValues& request) = 0;
+};
+
+/// The passes over a table in memory. With `mergeable`, the counts keep what merging distinct values needs.
+TableCellCounts count_cells(const Table& table, const CountCells& request, bool mergeable, int threads);
+ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, DroppedRows dropped, RowNumbers numbers,
+                              const SummariseValues& request, int threads);
+
+}  // namespace logis::host

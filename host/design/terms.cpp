@@ -1,0 +1,136 @@
+#include "host/design/terms.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/base/messages.hpp"
+
+namespace logis::host {
+namespace {
+
+using CandidateKey = std::pair<std::string, bool>;  // the column, and whether it must be a category
+
+CandidateKey key_of(const Roles& roles, const Formula::Atom& atom, const Formula::Argument& argument) {
+  return {argument.column, atom.kind == BasisKind::levels || roles.categorical.contains(argument.column)};
+}
+
+/// Numbers the candidates in the order of their first use.
+std::map<CandidateKey, size_t> number_candidates(const Roles& roles) {
+  std::map<CandidateKey, size_t> numbers;
+  for (const std::vector<size_t>& term : roles.formula.terms) {
+    for (const size_t a : term) {
+      const Formula::Atom& atom = roles.formula.atoms[a];
+      for (const Formula::Argument& argument : atom.arguments)
+        numbers.try_emplace(key_of(roles, atom, argument), numbers.size());
+    }
+  }
+  return numbers;
+}
+
+class Builder {
+ public:
+  Builder(const Roles& roles, const std::vector<Candidate>& candidates, Encoding& encoding)
+      : roles_(roles),
+        candidates_(candidates),
+        numbers_(number_candidates(roles)),
+        encoding_(encoding),
+        all_terms_(roles.formula.terms.begin(), roles.formula.terms.end()),
+        has_constant_(roles.formula.intercept) {}
+
+  void add(const std::vector<size_t>& atoms) {
+    if (std::ranges::any_of(atoms, [&](size_t a) { return is_left_out(roles_.formula.atoms[a]); })) return;
+    const size_t first_new_variable = encoding_.variables.size();
+    Term term;
+    for (const size_t a : atoms) {
+      Factor& factor = term.emplace_back(Factor{basis_of(a)});
+      if (encoding_.bases[factor.basis].kind != BasisKind::levels) continue;
+      // As in R: a category loses its reference level only if the term without it is there to stand for that level.
+      std::vector<size_t> rest = atoms;
+      std::erase(rest, a);
+      factor.all_levels = rest.empty() ? !std::exchange(has_constant_, true) : !all_terms_.contains(rest);
+    }
+    encoding_.terms.push_back(term);
+    for (size_t v = first_new_variable; v < encoding_.variables.size(); ++v) {
+      if (!needs_indicator_[v]) continue;
+      encoding_.terms.push_back({{encoding_.bases.size()}});
+      encoding_.bases.push_back({BasisKind::is_missing, encoding_.variables[v].column, {{v}}});
+    }
+  }
+
+ private:
+  size_t candidate_of(const Formula::Atom& atom, const Formula::Argument& argument) const {
+    return numbers_.at(key_of(roles_, atom, argument));
+  }
+
+  bool is_left_out(const Formula::Atom& atom) const {
+    return std::ranges::any_of(atom.arguments, [&](const Formula::Argument& argument) {
+      return candidates_[candidate_of(atom, argument)].left_out != Candidate::no;
+    });
+  }
+
+  size_t basis_of(size_t a) {
+    const auto [entry, is_new] = bases_.try_emplace(a, encoding_.bases.size());
+    if (!is_new) return entry->second;
+    const Formula::Atom& atom = roles_.formula.atoms[a];
+    Basis basis{atom.kind, atom.label, {}, atom.size};
+    for (const Formula::Argument& argument : atom.arguments) {
+      const size_t c = candidate_of(atom, argument);
+      const Variable& variable = candidates_[c].variable;
+      const auto [place, is_new_variable] = variables_.try_emplace(c, encoding_.variables.size());
+      if (is_new_variable) {
+        encoding_.variables.push_back(variable);
+        needs_indicator_.push_back(encoding_.impute && candidates_[c].has_missing && variable.type != ColumnType::text);
+      }
+      basis.inputs.push_back({place->second, argument.transforms});
+      if (variable.type != ColumnType::text) continue;
+      if (atom.size > 0 || !argument.transforms.empty())
+        refuse("{} needs numbers, but {} holds categories", quote(atom.label), quote(variable.column));
+      basis.kind = BasisKind::levels;
+    }
+    encoding_.bases.push_back(basis);
+    return entry->second;
+  }
+
+  const Roles& roles_;
+  const std::vector<Candidate>& candidates_;
+  std::map<CandidateKey, size_t> numbers_;
+  Encoding& encoding_;
+  std::set<std::vector<size_t>> all_terms_;
+  bool has_constant_;
+  std::map<size_t, size_t> bases_;      ///< By atom.
+  std::map<size_t, size_t> variables_;  ///< By candidate.
+  std::vector<bool> needs_indicator_;
+};
+
+}  // namespace
+
+std::vector<Candidate> list_candidates(const Roles& roles) {
+  const std::map<CandidateKey, size_t> numbers = number_candidates(roles);
+  std::vector<Candidate> candidates(numbers.size());
+  for (const auto& [key, number] : numbers)
+    candidates[number] = {{key.first, key.second ? ColumnType::text : ColumnType::number}, key.second};
+  for (const Formula::Atom& atom : roles.formula.atoms) {
+    for (const Formula::Argument& argument : atom.arguments) {
+      const auto found = numbers.find(key_of(roles, atom, argument));
+      if (found != numbers.end()) candidates[found->second].named |= atom.named;
+    }
+  }
+  return candidates;
+}
+
+Encoding build_terms(const Roles& roles, const std::vector<Candidate>& candidates, bool intercept, bool impute) {
+  Encoding encoding{intercept, impute, roles.outcome};
+  Builder builder(roles, candidates, encoding);
+  for (const std::vector<size_t>& term : roles.formula.terms) builder.add(term);
+  const double count = encoding.coefficient_count();
+  if (count < 1) refuse("the model has no coefficients: no intercept, and no column to use");
+  if (count > kMaxCoefficients) {
+    const Term& widest =
+        *std::ranges::max_element(encoding.terms, {}, [&](const Term& term) { return encoding.width(term); });
+    refuse("the model would have {:.0f} coefficients, and the limit is {}; the term with {} alone makes {:.0f}", count,
+           kMaxCoefficients, quote(encoding.bases[widest[0].basis].label), encoding.width(widest));
+  }
+  return encoding;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,116 @@
+#include "host/posterior/summary_json.hpp"
+
+namespace logis {
+namespace host {
+
+Json summary_to_json(const Summary& s) {
+  Json json{{"rows", s.rows},
+            {"rows_dropped", s.rows_dropped},
+            {"target", s.target},
+            {"positive", or_null(s.positive)},
+            {"negative", or_null(s.negative)},
+            {"method", s.method},
+            {"proposal", s.proposal},
+            {"reason", s.reason},
+            {"df", or_null(s.df)},
+            {"device", s.device},
+            {"seed", s.seed},
+            {"kernel", s.kernel},
+            {"precision", s.precision},
+            {"audit_error", or_null(s.audit_error)},
+            {"reliable", or_null(s.reliable)},
+            {"verdict", s.verdict},
+            {"draws", s.draws},
+            {"ess", or_null(s.ess)},
+            {"pareto_k", or_null(s.pareto_k)},
+            {"log_evidence", s.log_evidence},
+            {"log_evidence_se", or_null(s.log_evidence_se)},
+            {"log_evidence_laplace", s.log_evidence_laplace}};
+  if (s.loo) {
+    json.update({{"elpd_loo", s.loo->elpd},
+                 {"elpd_loo_se", s.loo->se},
+                 {"p_loo", s.loo->effective_parameters},
+                 {"loo_k_limit", s.loo->pareto_k_limit},
+                 {"loo_high_k_rows", s.loo->high_k_rows}});
+  }
+  Json& coefficients = json["coefficients"] = Json::array();
+  for (const Coefficient& c : s.coefficients) {
+    coefficients.push_back({{"name", c.name},
+                            {"mean", c.mean},
+                            {"sd", c.sd},
+                            {"mcse", c.mcse},
+                            {"lower", c.lower},
+                            {"median", c.median},
+                            {"upper", c.upper}});
+  }
+  return json;
+}
+
+Summary summary_from_json(const Json& json) {
+  Summary s{.rows = integer_from<size_t>(json.at("rows")),
+            .rows_dropped = integer_from<size_t>(json.at("rows_dropped")),
+            .target = json.at("target"),
+            .positive = optional_from<std::string>(json.at("positive")),
+            .negative = optional_from<std::string>(json.at("negative")),
+            .method = json.at("method"),
+            .proposal = json.at("proposal"),
+            .reason = json.at("reason"),
+            .df = optional_from<double>(json.at("df")),
+            .device = json.at("device"),
+            .kernel = json.at("kernel"),
+            .precision = json.at("precision"),
+            .seed = integer_from<std::uint64_t>(json.at("seed")),
+            .reliable = optional_from<bool>(json.at("reliable")),
+            .verdict = json.at("verdict"),
+            .draws = integer_from<size_t>(json.at("draws")),
+            .ess = optional_from<double>(json.at("ess")),
+            .pareto_k = optional_from<double>(json.at("pareto_k")),
+            .audit_error = optional_from<double>(json.at("audit_error")),
+            .log_evidence = number_from(json.at("log_evidence")),
+            .log_evidence_se = optional_from<double>(json.at("log_evidence_se")),
+            .log_evidence_laplace = number_from(json.at("log_evidence_laplace"))};
+  if (json.contains("elpd_loo")) {
+    s.loo = Loo{number_from(json.at("elpd_loo")), number_from(json.at("elpd_loo_se")),
+                number_from(json.at("p_loo")), number_from(json.at("loo_k_limit"))};
+    for (const Json& row : json.at("loo_high_k_rows")) s.loo->high_k_rows.push_back(integer_from<size_t>(row));
+  }
+  for (const Json& c : json.at("coefficients")) {
+    const auto number = [&](const char* key) { return number_from(c.at(key)); };
+    s.coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"),
+                              number("median"), number("upper")});
+  }
+  return s;
+}
+
+}  // namespace host
+
+std::string to_json(const Summary& summary, std::optional<double> read_seconds, bool odds_ratios, Wording wording) {
+  host::Json json = host::summary_to_json(summary);
+  if (summary.fault) json["verdict"] = summary.fault->text(wording);
+  json["notices"] = json["notice_details"] = host::Json::array();
+  for (const Notice& notice : summary.notices) {
+    json["notices"].push_back(notice.text(wording));
+    json["notice_details"].push_back({{"code", name_of(notice.code)},
+                                      {"option", notice.option().empty() ? host::Json() : host::Json(notice.option())},
+                                      {"text", notice.text(wording)}});
+  }
+  for (size_t j = 0; odds_ratios && j < summary.coefficients.size(); ++j) {
+    const Coefficient& c = summary.coefficients[j];
+    json["coefficients"][j]["odds_ratio"] = {
+        {"lower", std::exp(c.lower)}, {"median", std::exp(c.median)}, {"upper", std::exp(c.upper)}};
+  }
+  const Seconds s = summary.seconds.value_or(Seconds{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN});
+  json["seconds"] = {{"read", read_seconds.value_or(NAN)},
+                     {"prepare", s.prepare},
+                     {"laplace", s.laplace},
+                     {"refine", s.refine},
+                     {"sample", s.sample},
+                     {"log_weights", s.log_weights},
+                     {"summarise", s.summarise},
+                     {"loo", s.loo},
+                     {"checks", s.checks},
+                     {"total", s.total + read_seconds.value_or(0)}};
+  return host::dump(json, 1);
+}
+
+}  // namespace logis

@@ -1,0 +1,147 @@
+// A part's side: it takes its table through the same steps as a whole one, as the requests come.
+#include "host/base/messages.hpp"
+#include "host/design/encoding_json.hpp"
+#include "host/rows/local_table.hpp"
+#include "host/rows/protocol.hpp"
+#include "logis/parts.hpp"
+
+namespace logis {
+
+using namespace host;
+
+class Part::Impl {
+ public:
+  Impl(Table table, size_t index, Compute compute)
+      : stored_rows_(table.rows), table_(std::move(table), LocalTable::Extent::part, compute), index_(index), compute_(std::move(compute)) {
+    validate(compute_);
+  }
+
+  Reply reply_to(Plan plan, const Request& request) {
+    plan_ = std::move(plan);
+    if (const auto* counting = std::get_if<CountCells>(&request)) return {table_.count_cells(*counting)};
+    take_place();
+    if (const auto* summarising = std::get_if<SummariseValues>(&request)) return {table_.summarise_values(*summarising)};
+    if (table_.rows() == 0) return {};
+
+    encode_rows();
+    if (plan_.avoids_gpus && may_fall_back(compute_)) leave_gpu();
+    try {
+      return try_reply(request);
+    } catch (const DeviceError& error) {
+      if (!may_fall_back(compute_)) throw;
+      leave_gpu();
+      Reply reply = try_reply(request);
+      reply.gpu_failure = error.marked();
+      return reply;
+    }
+  }
+
+ private:
+  void take_place() {
+    const std::vector<size_t>& firsts = plan_.first_rows;
+    if (index_ + 1 >= firsts.size() || firsts[index_ + 1] - firsts[index_] != stored_rows_) refuse("the data changed during the fit");
+    table_.follow(firsts[index_], plan_.first_used_rows.empty() ? 0 : plan_.first_used_rows.at(index_));
+    if (!std::exchange(is_filtered_, true)) table_.filter(plan_.filter);
+  }
+
+  void encode_rows() {
+    const bool is_new = rows_ == nullptr;
+    const bool wants_raw_rows = plan_.scales.scale.empty();
+    if (is_new) rows_ = &table_.encode(encoding_ = encoding_from_json(parse_json(plan_.encoding)));
+    if (is_new || wants_raw_rows) rows_->start(on_cpu(compute_), {});
+    if (!wants_raw_rows) rows_->standardise(plan_.scales);
+  }
+
+  void leave_gpu() {
+    compute_ = on_cpu(compute_);
+    likelihood_.reset();
+    backend_.reset();
+  }
+
+  Reply try_reply(const Request& request) {
+    Reply reply;
+    std::visit(
+        [&](const auto& own) {
+          if constexpr (requires { this->answer(own); }) reply.result = this->answer(own);
+        },
+        request);
+    if (!likelihood_) return reply;
+    const auto* summing = std::get_if<SumRemainders>(&request);
+    const kernels::Arithmetic used = likelihood_->supported(summing != nullptr ? summing->arithmetic : kernels::Arithmetic::mixed);
+    reply.route = {backend_->name(), likelihood_->kernel(used), used};
+    return reply;
+  }
+
+  CheckedRows answer(const CheckRows& /*request*/) { return rows_->check(encoding_); }
+  kernels::ColumnStatistics answer(const SumColumns& request) { return rows_->column_statistics(request.columns, request.clips); }
+  FetchedRows answer(const FetchRows& request) { return rows_->fetch(request.columns, request.step); }
+  kernels::Quadratic answer(const Expand& request) { return likelihood(request.step).expand(request.point); }
+  kernels::Quadratic answer(const MatchMoments& request) { return likelihood(request.step).match_moments(request.gaussian); }
+  std::vector<double> answer(const Evaluate& request) { return likelihood(request.step).evaluate(request.points); }
+
+  Loo answer(const LeaveEachRowOut& request) {
+    kernels::DrawSet set = request.set;
+    set.draws = request.draws;
+    return rows_->leave_one_out(backend(), set, request.pareto_k_limit);
+  }
+
+  std::vector<double> answer(const SumRemainders& request) {
+    const kernels::Draws draws = take_draws(request.at);
+    const kernels::Values remainders = backend().draws().make<double>(draws.rows, 2);
+    likelihood_->remainders(draws, request.arithmetic, remainders);
+    return backend().draws().download(remainders);
+  }
+
+  std::vector<float> answer(const SumGradientChanges& request) {
+    const kernels::Draws draws = take_draws(request.at);
+    const kernels::Draws changes = backend().draws().make<float>(draws.rows, draws.columns);
+    likelihood_->gradient_changes(draws, changes);
+    return backend().draws().download(changes);
+  }
+
+  kernels::Backend& backend() {
+    if (!backend_) backend_ = make_backend(compute_, choose_device(compute_, plan_.work));
+    return *backend_;
+  }
+
+  kernels::Likelihood& likelihood(size_t step) {
+    if (!likelihood_ || step != step_) {
+      likelihood_.reset();
+      likelihood_ = rows_->likelihood(backend(), step_ = step);
+      frame_ = {};
+    }
+    return *likelihood_;
+  }
+
+  /// Also readies the likelihood for them.
+  kernels::Draws take_draws(const FramedDraws& at) {
+    kernels::Likelihood& sums = likelihood(at.step);
+    if (at.frame.centre != frame_.centre || at.frame.factor != frame_.factor) sums.set_frame(frame_ = at.frame);
+    return backend().draws().upload<float>(at.draws, at.draws.size() / frame_.centre.size());
+  }
+
+  size_t stored_rows_;
+  LocalTable table_;
+  size_t index_;
+  Compute compute_;
+  Plan plan_;
+  bool is_filtered_ = false;
+  Encoding encoding_;
+  RowSource* rows_ = nullptr;
+  std::unique_ptr<kernels::Backend> backend_;
+  std::unique_ptr<kernels::Likelihood> likelihood_;
+  size_t step_ = 0;
+  kernels::Frame frame_;
+};
+
+Part::Part(Table table, size_t index, Compute compute) : impl_(std::make_unique<Impl>(std::move(table), index, std::move(compute))) {}
+Part::~Part() = default;
+Part::Part(Part&&) noexcept = default;
+Part& Part::operator=(Part&&) noexcept = default;
+
+std::string Part::answer(std::string_view request) {
+  std::pair<Plan, Request> decoded = request_from(request);
+  return to_bytes(impl_->reply_to(std::move(decoded.first), decoded.second));
+}
+
+}  // namespace logis

@@ -1,0 +1,122 @@
+#include "host/rows/protocol.hpp"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+#include "host/base/messages.hpp"
+#include "logis/devices.hpp"
+
+// Binding every field makes it an error to add one and forget it here.
+#define LOGIS_FIELDS(Type, ...)                            \
+  template <class Archive>                                 \
+  void serialize(Archive& archive, ::logis::Type& value) { \
+    auto& [__VA_ARGS__] = value;                           \
+    archive(__VA_ARGS__);                                  \
+  }
+
+namespace cereal {
+
+// clang-format off
+LOGIS_FIELDS(Spelling, decimal, date_order)
+LOGIS_FIELDS(Loo, elpd, se, effective_parameters, k_limit, high_k_rows, pointwise, pareto_k, weights)
+LOGIS_FIELDS(kernels::Observation, successes, trials, weight, offset)
+LOGIS_FIELDS(kernels::Clip, low, high)
+LOGIS_FIELDS(kernels::ColumnSums, weight, mean, squares, min, max, has_inner_value)
+LOGIS_FIELDS(kernels::OutcomeSums, rows, first_invalid, fingerprint, shift, trials, log_binomial, fractional)
+LOGIS_FIELDS(kernels::Frame, centre, factor)
+LOGIS_FIELDS(kernels::Quadratic, at_point, gradient, curvature)
+LOGIS_FIELDS(host::Misfits, count, row, text)
+LOGIS_FIELDS(host::CellCounts, stored, spelling, mixed, is_category, filled, distinct, hashes, varies, first, point, comma, booleans,
+             day_first, month_first, ambiguous_numbers, ambiguous_dates, has_comma)
+LOGIS_FIELDS(host::Label, text, first_row)
+LOGIS_FIELDS(host::LabelSet, distinct, mixed_case)
+LOGIS_FIELDS(host::Reading, type, spelling)
+LOGIS_FIELDS(host::Outcome, column, positive, negative, trials, weights, offset)
+LOGIS_FIELDS(host::CountCells, labelled, columns, count_whole_numbers)
+LOGIS_FIELDS(host::TableCellCounts, rows, labels, columns)
+LOGIS_FIELDS(host::RowFilter, outcome, refuse_missing, conversions, required)
+LOGIS_FIELDS(host::DroppedRows, missing, zero, with_missing, total)
+LOGIS_FIELDS(host::SummariseValues, columns, sampled, sample_step)
+LOGIS_FIELDS(host::ColumnValues, counts, cells, weight, mean)
+LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows)
+LOGIS_FIELDS(host::FetchedRows, width, features, observations)
+LOGIS_FIELDS(host::ColumnScales, centre, scale)
+LOGIS_FIELDS(host::Work, pairs, width, bytes, calls, doubles)
+LOGIS_FIELDS(host::Plan, filter, first_rows, first_used_rows, encoding, scales, work, avoids_gpus)
+LOGIS_FIELDS(kernels::ColumnStatistics, columns, outcome)
+LOGIS_FIELDS(host::CheckedRows, statistics, gaps)
+LOGIS_FIELDS(host::SumColumns, columns, clips)
+LOGIS_FIELDS(host::FetchRows, columns, step)
+LOGIS_FIELDS(host::LeaveEachRowOut, set, draws, pareto_k_limit)
+LOGIS_FIELDS(host::Expand, step, point)
+LOGIS_FIELDS(host::MatchMoments, step, gaussian)
+LOGIS_FIELDS(host::Evaluate, step, points)
+LOGIS_FIELDS(host::FramedDraws, step, frame, draws)
+LOGIS_FIELDS(host::SumRemainders, at, arithmetic)
+LOGIS_FIELDS(host::SumGradientChanges, at)
+LOGIS_FIELDS(host::Route, device, kernel, arithmetic)
+LOGIS_FIELDS(host::Reply, result, route, gpu_failure)
+// clang-format on
+
+template <class Archive>
+void serialize(Archive& /*archive*/, logis::host::CheckRows& /*request*/) {}
+
+template <class Archive>
+void serialize(Archive& archive, logis::kernels::DrawSet& set) {
+  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic] = set;
+  archive(frame, stored, count, radius, weights, arithmetic);
+}
+
+}  // namespace cereal
+
+namespace logis::host {
+namespace {
+
+std::string greeting() { return fmt::format("logis {}\n", version()); }
+
+template <class... Values>
+std::string write(const Values&... values) {
+  std::ostringstream stream;
+  stream << greeting();
+  cereal::BinaryOutputArchive archive(stream);
+  archive(values...);
+  return std::move(stream).str();
+}
+
+template <class... Values>
+void read(std::string_view bytes, Values&... values) {
+  if (!bytes.starts_with(greeting()))
+    refuse("a part got a message that is not from logis {}; every worker needs the same version", version());
+  std::istringstream stream(std::string(bytes.substr(greeting().size())));
+  try {
+    cereal::BinaryInputArchive archive(stream);
+    archive(values...);
+  } catch (const cereal::Exception&) {
+    throw Error(ErrorKind::machine, "a message between a fit and its parts was cut short");
+  }
+}
+
+}  // namespace
+
+std::string to_bytes(const Plan& plan, const Request& request) { return write(plan, request); }
+std::string to_bytes(const Reply& reply) { return write(reply); }
+
+std::pair<Plan, Request> request_from(std::string_view bytes) {
+  std::pair<Plan, Request> both;
+  read(bytes, both.first, both.second);
+  return both;
+}
+
+Reply reply_from(std::string_view bytes) {
+  Reply reply;
+  read(bytes, reply);
+  return reply;
+}
+
+}  // namespace logis::host

@@ -1,0 +1,67 @@
+#include "logis/logis.h"
+#include "tests/support/arrow.hpp"
+#include "tests/support/support.hpp"
+
+namespace logis::test {
+namespace {
+
+std::string complaint_about(const std::vector<std::pair<std::string, std::string>>& settings) {
+  return error_of([&] {
+    NamedOptions options;
+    for (const auto& [name, value] : settings) options.set(name, value);
+    options.validate();
+  });
+}
+
+TEST(Options, ADeclaredDefaultChangesNothing) {
+  NamedOptions options;
+  for (const OptionInfo& info : option_list()) {
+    if (!info.default_value.empty()) options.set(info.name, info.default_value);
+  }
+  EXPECT_GT(options.given.size(), 10);
+  EXPECT_TRUE(options.columns == TableOptions{});
+  const Dataset data = Dataset::make(60, 2);
+  EXPECT_EQ(fit(data.view(), options.fit).to_bytes(), fit(data.view()).to_bytes());
+}
+
+TEST(Options, OneThatWouldHaveNoEffectIsRefused) {
+  EXPECT_EQ(complaint_about({{"prior-df", "7"}}), "--prior-df needs --prior student-t");
+  EXPECT_EQ(complaint_about({{"ess", "100"}, {"draws", "100"}}), "--ess cannot be combined with --draws");
+  EXPECT_EQ(complaint_about({{"df", "5"}, {"method", "smc"}}), "--df needs --method auto or --method is");
+  EXPECT_THAT(complaint_about({{"intercept_scale", "1"}, {"no_intercept", "true"}}), testing::HasSubstr("--no-intercept"));
+  EXPECT_EQ(error_of([] { validate(FitOptions{.prior = {.df = 3}}); }), "--prior-df needs --prior student-t");
+}
+
+TEST(Options, ARangeHoldsHoweverTheOptionIsSet) {
+  EXPECT_THAT(complaint_about({{"prior-scale", "nan"}}), testing::HasSubstr("--prior-scale must be from 1e-12"));
+  EXPECT_EQ(complaint_about({{"pool-below", "-1"}}), "--pool-below must be at least 0, not -1");
+  EXPECT_EQ(complaint_about({{"draws", "0"}}), error_of([] { validate(FitOptions{.draws = 0}); }));
+}
+
+TEST(Options, InCThoseForTablesNeedATable) {
+  const Dataset data = Dataset::make(80, 2);
+  const logis_data arrays{.rows = 80, .columns = 2, .features = data.x.data(), .outcome = {data.y.data()}};
+  const Table table = data.table();
+  ArrowBatch batch(table);
+  logis_options* options = nullptr;
+  logis_model* model = nullptr;
+  logis_predictor* predictor = nullptr;
+  ASSERT_EQ(logis_options_create(&options), LOGIS_OK);
+  ASSERT_EQ(logis_options_set(options, "formula", "y ~ x1 * x2"), LOGIS_OK);
+  EXPECT_EQ(logis_fit(&arrays, options, &model), LOGIS_BAD_INPUT);
+  EXPECT_THAT(logis_last_error(), testing::HasSubstr("logis_fit_table"));
+
+  std::vector<double> p(80);
+  std::vector<double> sd(80);
+  const logis_predictions out{.p = p.data(), .sd = sd.data()};
+  ASSERT_EQ(logis_fit_table(&batch.stream, options, &model), LOGIS_OK);
+  ASSERT_EQ(logis_predictor_create(model, options, &predictor), LOGIS_OK);
+  ASSERT_EQ(logis_predict_table(predictor, &batch.schema, &batch.array, &out), LOGIS_OK);
+  EXPECT_TRUE(all_near(p, Predictor(fit(table, {.formula = "y ~ x1 * x2"})).predict(table).p, 0));
+  logis_predictor_free(predictor);
+  logis_model_free(model);
+  logis_options_free(options);
+}
+
+}  // namespace
+}  // namespace logis::test
