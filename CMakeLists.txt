@@ -6,6 +6,7 @@ option(LOGIS_CLI "Build the command, which needs Apache Arrow" ${PROJECT_IS_TOP_
 option(LOGIS_PYTHON_MODULE "Build the Python package's extension, which needs nanobind" OFF)
 option(LOGIS_TESTS "Build the tests and the benchmarks' helpers" OFF)
 option(LOGIS_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+option(LOGIS_ONE_GPU_ARCHITECTURE "Compile CUDA for this machine's GPU alone, or for 9.0 if it has none" OFF)
 option(LOGIS_UNITY "Compile each folder as one unit, which is several times faster" ON)
 set(LOGIS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -5,7 +5,7 @@ CONFIGURE ?=
 BENCH ?=
 WHEEL_PYTHON ?= python3
 
-.PHONY: all deps demo wheel gpu-pack test test-build bench lint format sanitize fuzz clean
+.PHONY: all deps demo wheel gpu-pack test test-build bench lint format sanitize sanitize-more fuzz clean
 
 all: deps
 	cmake --preset default $(CONFIGURE)
@@ -23,6 +23,7 @@ demo: all
 wheel: deps
 	cmake/wheel.sh $(WHEEL_PYTHON) dist
 
+gpu-pack: CONFIGURE += -DLOGIS_ONE_GPU_ARCHITECTURE=OFF
 gpu-pack: test-build
 	bench/gpu/pack.sh
 
@@ -32,7 +33,17 @@ test-build:
 	cmake --build build -j $(JOBS)
 
 test: test-build
-	ctest --preset test -j 2 --verbose
+	ctest --preset test -j $(JOBS) --exclude-regex packaging
+
+# The tests of one folder of tests/. Those in C++ need only their own program.
+CPP_TESTS := $(addprefix test-,kernels base table design rows model inference posterior api)
+$(CPP_TESTS): test-%:
+	@test -d build/tests || $(MAKE) test-build
+	cmake --build build -j $(JOBS) --target logis_tests
+	build/logis_tests --gtest_brief=1 $*
+
+test-%: test-build
+	ctest --preset test --tests-regex '^$*$$'
 
 bench: test-build
 	@cmake/install-dependencies.sh bench
@@ -47,7 +58,13 @@ format:
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format -i
 	$(PYTHON) -m ruff format .
 
-sanitize: test-build
+sanitize:
+	@cmake/install-dependencies.sh sanitize
+	cmake --preset sanitize
+	cmake --build build-sanitize -j $(JOBS) --target logis_tests
+	ctest --preset sanitize -j $(JOBS)
+
+sanitize-more: test-build
 	@cmake/install-dependencies.sh sanitize
 	tests/sanitize.sh address $(JOBS)
 	tests/sanitize.sh thread $(JOBS)

@@ -44,7 +44,9 @@ def dataset_file(name: str) -> Path:
     path, (package, objects, _) = ROOT / f"build/data/{name}.csv", DATASETS[name]
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        script = f"data({objects}, package='{package}'); write.csv(rbind({objects}), commandArgs(TRUE), row.names=FALSE)"
+        script = (
+            f"data({objects}, package='{package}'); write.csv(rbind({objects}), commandArgs(TRUE), row.names=FALSE)"
+        )
         run("Rscript", "-e", script, path)
     return path
 

@@ -63,7 +63,7 @@ WORKLOADS = {"small": "1000x25", "medium": "50000x32", "tall": "581012x55", "wid
 def workload(name: str) -> tuple[Array, Array]:
     """Return the features and outcomes of an input, of a workload, or of ROWSxCOEFFICIENTS.
 
-    The last two have correlated, standardised columns: a quarter are skewed, and a quarter are flags, some of them rare.
+    The last two have correlated, standardised columns: a quarter are skewed, and a quarter are flags, some rare.
     """
     if name in INPUTS:
         return INPUTS[name].make()

@@ -29,8 +29,14 @@ class Flags {
   CLI::Option* declared(const OptionInfo& info) {
     const std::string flag = "--" + info.name;
     const std::string help = info.help + (info.default_value.empty() ? "" : "; " + info.default_value + " by default");
-    const Take set = [&arguments = arguments_, name = info.name](const std::string& value) { arguments.set(name, value); };
-    if (info.form == OptionForm::toggle) return command_.add_flag_callback(flag, [set] { set("true"); }, help)->group(group_);
+    const Take set = [&arguments = arguments_, name = info.name](const std::string& value) {
+      arguments.set(name, value);
+    };
+    if (info.form == OptionForm::toggle)
+      return command_
+          .add_flag_callback(
+              flag, [set] { set("true"); }, help)
+          ->group(group_);
     if (info.form == OptionForm::list) return list(flag, help, set);
     CLI::Option* made = custom(flag, info.placeholder, help, set);
     return info.form == OptionForm::assignments ? made->multi_option_policy(CLI::MultiOptionPolicy::TakeAll) : made;
@@ -78,7 +84,10 @@ class Flags {
   }
 
   CLI::Option* flag(const std::string& name, const std::string& help, bool& target) {
-    return command_.add_flag_callback(name, [&target] { target = true; }, help)->group(group_);
+    return command_
+        .add_flag_callback(
+            name, [&target] { target = true; }, help)
+        ->group(group_);
   }
 
  private:
@@ -191,7 +200,7 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   CLI::App& report = add("report", "Write a page of charts that works offline", run_report, false);
   add_model(report);
   CLI::Option* charted = own(report).custom("--data", "DATA", "Add calibration, and the predictive curve or surface",
-                     [&](const std::string& path) { a.data.paths = {path}; });
+                                            [&](const std::string& path) { a.data.paths = {path}; });
   own(report).text("-o,--output", "FILE", "The HTML file", a.output.path)->required();
   add_reading(report, a);
   add_machine(report, a);
@@ -202,7 +211,9 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
   CLI::Option* saved = own(summary).text("--save-draws", "FILE", "Write equally weighted draws", a.save_draws);
   own(summary).declared("seed", "For those draws")->needs(saved);
-  own(summary).flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim)->needs(saved);
+  own(summary)
+      .flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim)
+      ->needs(saved);
 
   add("compare", "Compare models of the same rows by evidence and LOO", run_compare)
       .add_option("MODEL", a.models, "Model files")

@@ -11,7 +11,11 @@ LAYERS = ["include/logis", "kernels", *HOST]
 ALLOWED = {layer: LAYERS[: k + 1] for k, layer in enumerate(LAYERS)} | {c: [LAYERS[0], c] for c in ("cli", "python")}
 
 faults = [f"{path} is in no layer" for path in (ROOT / "host").glob("*.[ch]*")]
-faults += [f"{path} is no known layer" for path in (ROOT / "host").iterdir() if path.is_dir() and f"host/{path.name}" not in HOST]
+faults += [
+    f"{path} is no known layer"
+    for path in (ROOT / "host").iterdir()
+    if path.is_dir() and f"host/{path.name}" not in HOST
+]
 for layer, allowed in ALLOWED.items():
     for path in (ROOT / layer).rglob("*.[ch]*"):
         for name in re.findall(r'^#include "(.*)"', path.read_text(errors="replace"), re.MULTILINE):

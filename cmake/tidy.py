@@ -11,7 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ONLY_FOR_GCC = re.compile(r" -(Wno-maybe-uninitialized|Wno-restrict|Wno-subobject-linkage|fno-trapping-math|mtls-dialect=\S+|Werror)(?= )")
+ONLY_FOR_GCC = re.compile(
+    r" -(Wno-maybe-uninitialized|Wno-restrict|Wno-subobject-linkage|fno-trapping-math|mtls-dialect=\S+|Werror)(?= )"
+)
 
 
 def main() -> None:

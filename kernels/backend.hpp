@@ -13,9 +13,9 @@
 #include <string>
 #include <vector>
 
+#include "kernels/column_statistics.hpp"
 #include "kernels/draws.hpp"
 #include "kernels/rows.hpp"
-#include "kernels/column_statistics.hpp"
 
 namespace logis::kernels {
 

@@ -1,4 +1,5 @@
-// Each column's mean, spread and range, and the sums of the outcomes. Sums of two parts merge into the sums of the whole.
+// Each column's mean, spread and range, and the sums of the outcomes. Sums of two parts merge into the sums of the
+// whole.
 #pragma once
 
 #include <cmath>

@@ -10,8 +10,8 @@ namespace logis::kernels {
 /// Bounds the log of a draw's likelihood over the centre's, so that ratios and their sums stay finite.
 inline constexpr double kLogRatioLimit = 600;
 
-/// A draw's inverse likelihood is the row's likelihood at the centre over that at the draw. Leaving the row out multiplies the
-/// draw's weight by its inverse likelihood, and it is that ratio which is smoothed.
+/// A draw's inverse likelihood is the row's likelihood at the centre over that at the draw. Leaving the row out
+/// multiplies the draw's weight by its inverse likelihood, and it is that ratio which is smoothed.
 struct TailEntry {
   double ratio;
   double weight;

@@ -42,7 +42,9 @@ struct Normal {
   double log_normaliser() const { return -std::log(2 * std::numbers::pi) / 2; }
   StandIn stand_in(double x) const { return {log_density(x), 1, 1}; }
   double tail_index() const { return HUGE_VAL; }
-  Mixing mixing() const { return {0, 0, [](double, double) { return 0.0; }}; }
+  Mixing mixing() const {
+    return {0, 0, [](double, double) { return 0.0; }};
+  }
 };
 
 struct StudentT {
@@ -54,7 +56,9 @@ struct StudentT {
     return -(nu + 1) * x / (nu + x * x);
   }
   LOGIS_ON_BACKEND double draw_variance(Random& random) const { return df / 2 / random.gamma(df / 2); }
-  double log_normaliser() const { return log_gamma((df + 1) / 2) - log_gamma(df / 2) - std::log(df * std::numbers::pi) / 2; }
+  double log_normaliser() const {
+    return log_gamma((df + 1) / 2) - log_gamma(df / 2) - std::log(df * std::numbers::pi) / 2;
+  }
   StandIn stand_in(double x) const {
     const double pull = (df + 1) / (df + x * x);
     return {-(df + 1) / 2 * std::log1p(x * x / df), pull, pull * (df - x * x) / (df + x * x)};
@@ -82,7 +86,9 @@ struct Laplace {
     return {-std::hypot(1, x), pull, pull * pull * pull};
   }
   double tail_index() const { return HUGE_VAL; }
-  Mixing mixing() const { return {-12, 14, [](double v, double log_v) { return log_v - v / 2; }}; }
+  Mixing mixing() const {
+    return {-12, 14, [](double v, double log_v) { return log_v - v / 2; }};
+  }
 };
 
 }  // namespace priors

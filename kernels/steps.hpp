@@ -421,7 +421,9 @@ struct Accept {
   InValues proposed_log_ratios, energy_before, energy_after, thresholds;
   double temperature;
 
-  auto operands() { return std::tie(accepted, log_ratios, proposed_log_ratios, energy_before, energy_after, thresholds); }
+  auto operands() {
+    return std::tie(accepted, log_ratios, proposed_log_ratios, energy_before, energy_after, thresholds);
+  }
   LOGIS_ON_BACKEND void cell(size_t s, size_t /*j*/) const {
     const double gain = temperature * (proposed_log_ratios(s) - log_ratios(s)) - (energy_after(s) - energy_before(s));
     if (!(gain > thresholds(s))) accepted(s) = 0;
@@ -430,10 +432,10 @@ struct Accept {
 };
 
 using Step =
-    std::variant<Copy<float>, Copy<double>, Fill, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii, ScaleDraws,
-                 StudentDensity, ShapeLikePrior, UnitPriorDensity, TaylorTerms, AddPriorDensity, Combine, AuditScores,
-                 PriorSlopes, CompleteGradient, StretchArguments, StretchJacobian, StretchSlopes, Exponentiate, Divide,
-                 Surplus, LogRatioToNormal, ChooseTurns, Advance, NormalEnergy, Accept>;
+    std::variant<Copy<float>, Copy<double>, Fill, Restore, SquaredNorms, RoundProduct, AddProduct, StudentRadii,
+                 ScaleDraws, StudentDensity, ShapeLikePrior, UnitPriorDensity, TaylorTerms, AddPriorDensity, Combine,
+                 AuditScores, PriorSlopes, CompleteGradient, StretchArguments, StretchJacobian, StretchSlopes,
+                 Exponentiate, Divide, Surplus, LogRatioToNormal, ChooseTurns, Advance, NormalEnergy, Accept>;
 
 template <class S>
 concept Summing = requires(const S step) {

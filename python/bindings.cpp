@@ -65,7 +65,8 @@ nb::dict to_dict(Predictions predictions) {
     out[name] = to_numpy(std::move(*values));
   }
   nb::list notices;
-  for (const RowNotice& notice : predictions.notices) notices.append(nb::make_tuple(notice.rows, notice.cause.text(Wording::parameters)));
+  for (const RowNotice& notice : predictions.notices)
+    notices.append(nb::make_tuple(notice.rows, notice.cause.text(Wording::parameters)));
   out["notices"] = notices;
   return out;
 }
@@ -106,13 +107,16 @@ void bind_options(nb::module_& m) {
       .def_ro("default_value", &OptionInfo::default_value)
       .def_prop_ro("is_number", [](const OptionInfo& info) { return info.form == OptionForm::number; })
       .def_prop_ro("is_toggle", [](const OptionInfo& info) { return info.form == OptionForm::toggle; })
-      .def_prop_ro("takes_many", [](const OptionInfo& info) { return info.form == OptionForm::list || info.form == OptionForm::assignments; });
+      .def_prop_ro("takes_many", [](const OptionInfo& info) {
+        return info.form == OptionForm::list || info.form == OptionForm::assignments;
+      });
   m.def("option_list", [] { return option_list(); });
 
   nb::class_<NamedOptions>(m, "Options")
       .def(nb::init<>())
       .def("set", &NamedOptions::set)
-      .def("column_needs", [](const NamedOptions& options, const std::vector<std::string>& names) { return column_needs(options.columns, names); })
+      .def("column_needs", [](const NamedOptions& options,
+                              const std::vector<std::string>& names) { return column_needs(options.columns, names); })
       .def("require_memory", [](const NamedOptions& options, double bytes, std::string_view what) {
         require_memory(bytes, what, options.fit.compute);
       });
@@ -130,7 +134,8 @@ Column import_cells(const std::string& name, const nb::handle& cells, ColumnNeed
   if (need == ColumnNeed::none) return {name, ColumnType::unread};
   if (nb::hasattr(cells, "__arrow_c_array__")) {
     const auto [type, array] = nb::cast<std::pair<nb::capsule, nb::capsule>>(cells.attr("__arrow_c_array__")());
-    return import_column(name, contents<ArrowSchema>(type, "arrow_schema"), contents<ArrowArray>(array, "arrow_array"), need);
+    return import_column(name, contents<ArrowSchema>(type, "arrow_schema"), contents<ArrowArray>(array, "arrow_array"),
+                         need);
   }
   const auto stream = nb::cast<nb::capsule>(cells.attr("__arrow_c_stream__")());
   return import_column(name, contents<ArrowArrayStream>(stream, "arrow_array_stream"), need);
@@ -141,15 +146,22 @@ void bind_inputs(nb::module_& m) {
       .def(nb::init<Array, MaybeArray, MaybeArray, MaybeArray, MaybeArray>(), "features"_a, "outcome"_a.none(),
            "trials"_a.none(), "weights"_a.none(), "offset"_a.none());
 
-  nb::enum_<ColumnNeed>(m, "ColumnNeed").value("none", ColumnNeed::none).value("values", ColumnNeed::values).value("text", ColumnNeed::text);
+  nb::enum_<ColumnNeed>(m, "ColumnNeed")
+      .value("none", ColumnNeed::none)
+      .value("values", ColumnNeed::values)
+      .value("text", ColumnNeed::text);
 
   nb::class_<Table>(m, "Table")
       .def("__init__",
            [](Table* self, size_t rows, const NamedOptions& options) {
              new (self) Table{rows, {}, options.spelling};
            })
-      .def("add", [](Table& table, const std::string& name, nb::handle cells, ColumnNeed need) { table.columns.push_back(import_cells(name, cells, need)); },
-           "name"_a, "cells"_a.none(), "need"_a);
+      .def(
+          "add",
+          [](Table& table, const std::string& name, nb::handle cells, ColumnNeed need) {
+            table.columns.push_back(import_cells(name, cells, need));
+          },
+          "name"_a, "cells"_a.none(), "need"_a);
 
   m.def("are_distinct_labels",
         [](const std::string& first, const std::string& second) { return are_distinct_labels(first, second); });
@@ -165,7 +177,8 @@ void bind_model(nb::module_& m) {
   };
   nb::class_<Model>(m, "Model")
       .def("json", [](const Model& model) { return to_json(model.summary(), {}, false, Wording::parameters); })
-      .def("text", [](const Model& model, bool odds_ratios) { return to_text(model.summary(), odds_ratios, Wording::parameters); })
+      .def("text", [](const Model& model,
+                      bool odds_ratios) { return to_text(model.summary(), odds_ratios, Wording::parameters); })
       .def("columns", &Model::columns)
       .def("column_needs", &Model::column_needs)
       .def("takes_plain_numbers", &Model::takes_plain_numbers)

@@ -51,7 +51,9 @@ def main() -> None:
             continue
         with tempfile.TemporaryDirectory() as folder:
             for file, case in {case["file"]: case for case in common.cases(options)}.items():
-                show(file.name, *(fit_file(case, precision, Path(folder) / "model") for precision in ("auto", "double")))
+                show(
+                    file.name, *(fit_file(case, precision, Path(folder) / "model") for precision in ("auto", "double"))
+                )
     report.finish()
 
 

@@ -29,9 +29,7 @@ def run_peer(peer: str, name: str, size: int, options: Any) -> tuple[float, list
     else:  # so that a peer which cannot use the GPU fails
         environment |= {"JAX_PLATFORMS": "cuda", "PEER_NEEDS_GPU": "1"}
     with tempfile.NamedTemporaryFile() as out:
-        common.run(
-            sys.executable, "-m", "bench.speed.peers", peer, name, size, out.name, environment=environment
-        )
+        common.run(sys.executable, "-m", "bench.speed.peers", peer, name, size, out.name, environment=environment)
         seconds, answers = pickle.loads(Path(out.name).read_bytes())
     return statistics.median(seconds[1:]), answers
 

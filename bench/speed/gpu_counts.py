@@ -65,9 +65,7 @@ def run(options: Any, report: common.Report) -> None:
     report.line("its kernel: spills", sum(bool(re.search(r"\b(STL|LDL)", text)) for _, text in code), high=0)
     for name in common.chosen(["tall", "spambase"], options):
         emulated = {"PYTHONPATH": str(build / "python-emulated")}
-        found = json.loads(
-            common.run(sys.executable, "-m", __name__, name, environment=emulated).output
-        )
+        found = json.loads(common.run(sys.executable, "-m", __name__, name, environment=emulated).output)
         is_tall = name == "tall"
         note = f"and {found['event waits']} for a pinned buffer"
         report.line(f"{name}: waits for the stream", found["stream waits"], high=40 if is_tall else None, note=note)

@@ -1,6 +1,6 @@
 """PEER INPUT SIZE OUT: times what a user would run instead of logis, from host arrays to host arrays.
 
-SIZE is the number of draws for a sampler, and of rows for a predictor. OUT gets the seconds and the answers of the runs.
+SIZE is the number of draws for a sampler, and of rows for a predictor. OUT gets the runs' seconds and answers.
 Each peer uses a GPU if it sees one.
 """
 

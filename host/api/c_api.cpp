@@ -147,7 +147,8 @@ logis_status logis_fit(const logis_data* data, const logis_options* options, log
       arrays.names.emplace_back(required(data->names[j], "a name"));
     const NamedOptions& chosen = checked_options(options);
     for (const OptionInfo& info : option_list()) {
-      if ((info.group == OptionGroup::columns || info.group == OptionGroup::reading) && chosen.given.contains(info.name))
+      if ((info.group == OptionGroup::columns || info.group == OptionGroup::reading) &&
+          chosen.given.contains(info.name))
         host::refuse("{} is for tables, so it needs logis_fit_table", host::option(info.name));
     }
     return new logis_model{fit(arrays, chosen.fit)};
@@ -157,7 +158,8 @@ logis_status logis_fit(const logis_data* data, const logis_options* options, log
 logis_status logis_fit_table(ArrowArrayStream* table, const logis_options* options, logis_model** model) {
   return create(model, [&] {
     const NamedOptions& chosen = checked_options(options);
-    Table cells = import_table(*required(table, "table"), [&](const auto& names) { return column_needs(chosen.columns, names); });
+    Table cells =
+        import_table(*required(table, "table"), [&](const auto& names) { return column_needs(chosen.columns, names); });
     cells.spelling = chosen.spelling;
     return new logis_model{fit(std::move(cells), chosen.columns, chosen.fit)};
   });
@@ -213,9 +215,8 @@ void logis_model_free(logis_model* model) { delete model; }
 
 logis_status logis_predictor_create(const logis_model* model, const logis_options* options,
                                     logis_predictor** predictor) {
-  return create(predictor, [&] {
-    return new logis_predictor(required(model, "model")->model, checked_options(options));
-  });
+  return create(predictor,
+                [&] { return new logis_predictor(required(model, "model")->model, checked_options(options)); });
 }
 
 logis_status logis_predict(const logis_predictor* predictor, const logis_data* data, const logis_predictions* out) {
@@ -231,10 +232,15 @@ logis_status logis_predict_table(const logis_predictor* predictor, const ArrowSc
                                  const logis_predictions* out) {
   return guarded([&] {
     const Model& model = required(predictor, "predictor")->model;
-    Table table = import_table(*required(schema, "schema"), *required(batch, "batch"), [&](const auto& names) { return model.column_needs(names); });
+    Table table = import_table(*required(schema, "schema"), *required(batch, "batch"),
+                               [&](const auto& names) { return model.column_needs(names); });
     table.spelling = predictor->spelling;
     const Predictions found = predictor->predictor.predict(table, options_for(out));
-    for (const auto& [from, to] : {std::pair{&found.p, out->p}, {&found.sd, out->sd}, {&found.lower, out->lower}, {&found.upper, out->upper}, {&found.p_below, out->p_below}}) {
+    for (const auto& [from, to] : {std::pair{&found.p, out->p},
+                                   {&found.sd, out->sd},
+                                   {&found.lower, out->lower},
+                                   {&found.upper, out->upper},
+                                   {&found.p_below, out->p_below}}) {
       if (!from->empty()) std::ranges::copy(*from, required(to, "an output that was asked for"));
     }
   });

@@ -4,8 +4,8 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "host/inference/student_t.hpp"
 #include "host/base/messages.hpp"
+#include "host/inference/student_t.hpp"
 #include "kernels/cpu/draws.hpp"
 #include "logis/sampling.hpp"
 

@@ -25,7 +25,7 @@ constexpr double kWorkingDrawBytesIfAdaptive = 24;  // the ladder may take sever
 
 // In 16-bit products.
 constexpr double kCostOfDouble = 4;
-constexpr double kCostOfLoo = 12;  // a pair, over that in sampling
+constexpr double kCostOfLoo = 12;      // a pair, over that in sampling
 constexpr double kDoublesInLoo = 250;  // for a couple of draws, on a GPU
 
 double planned_draws(const FitOptions& options) {
@@ -41,9 +41,11 @@ void require_room(size_t rows, size_t coefficients, const FitOptions& options) {
   const auto width = static_cast<double>(coefficients);
   const double sampled = reduced ? static_cast<double>(rows) : width;
   const double matrices = matrix_bytes(sampled) + (reduced ? kRowSpaceBytes * sampled * width : 0);
-  const double draw = kept_draw_bytes(width) + (options.draws ? kWorkingDrawBytes : kWorkingDrawBytesIfAdaptive) * sampled;
+  const double draw =
+      kept_draw_bytes(width) + (options.draws ? kWorkingDrawBytes : kWorkingDrawBytesIfAdaptive) * sampled;
   require_memory(matrices + planned_draws(options) * draw,
-                 fmt::format("a fit of {} coefficients with {:.0f} draws", coefficients, planned_draws(options)), options.compute);
+                 fmt::format("a fit of {} coefficients with {:.0f} draws", coefficients, planned_draws(options)),
+                 options.compute);
 }
 
 Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
@@ -52,24 +54,28 @@ Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
   const double pairs_in_row = couples * (options.loo ? kCostOfLoo : 1) + kUsualNewtonPasses * kCostOfDouble * width / 2;
   const double doubles_in_row = kUsualNewtonPasses * width * width + (options.loo ? kDoublesInLoo * couples : 0);
-  return {(count + kRowsLikeADraw) * pairs_in_row, width, sizeof(double) * count * width, kCallsInSampling, count * doubles_in_row};
+  return {(count + kRowsLikeADraw) * pairs_in_row, width, sizeof(double) * count * width, kCallsInSampling,
+          count * doubles_in_row};
 }
 
 /// What the summary says of the data.
 Summary summary_of(const LearntEncoding& learnt, const kernels::OutcomeSums& sums) {
   if (!(sums.trials > 0)) refuse("there are no rows to fit: every weight or number of trials is zero");
   const Outcome& outcome = learnt.encoding.outcome;
-  Summary summary{.rows = learnt.rows, .rows_dropped = learnt.rows_dropped, .target = outcome.column, .notices = learnt.notices};
+  Summary summary{
+      .rows = learnt.rows, .rows_dropped = learnt.rows_dropped, .target = outcome.column, .notices = learnt.notices};
   if (outcome.trials.empty()) summary.positive = outcome.positive;
   if (outcome.trials.empty() && !outcome.negative.empty()) summary.negative = outcome.negative;
   if (sums.has_fractional_weight) {
-    summary.notices.push_back({NoticeCode::fractional_weights,
-                               "some weights are fractions; weights are frequencies, so the posterior is as narrow as for that many rows"});
+    summary.notices.push_back(
+        {NoticeCode::fractional_weights,
+         "some weights are fractions; weights are frequencies, so the posterior is as narrow as for that many rows"});
   }
   return summary;
 }
 
-ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options, const Stopwatch& total) {
+ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options,
+                          const Stopwatch& total) {
   const std::vector<std::string> names = learnt.encoding.coefficient_names();
   const Work work = work_of(rows.count(), names.size(), options);
   const int threads = trim_threads(options.compute, work).threads;
@@ -77,9 +83,12 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
 
   report(options.compute, "scaling the columns", 0);
   const CheckedRows checked = rows.check(learnt.encoding);
-  ModelState state{.encoding = learnt.encoding, .fingerprint = checked.fingerprint(), .summary = summary_of(learnt, checked.statistics.outcome)};
+  ModelState state{.encoding = learnt.encoding,
+                   .fingerprint = checked.fingerprint(),
+                   .summary = summary_of(learnt, checked.statistics.outcome)};
   Summary& summary = state.summary;
-  const ScaledPrior scaled = scale_columns(checked.statistics, rows, names, learnt.encoding.intercept, options, summary.notices);
+  const ScaledPrior scaled =
+      scale_columns(checked.statistics, rows, names, learnt.encoding.intercept, options, summary.notices);
   rows.standardise(state.scaling = scaled.scaling);
   state.prior = scaled.prior;
 
@@ -114,13 +123,15 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
 }
 
 Model fit_rows(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options, const Stopwatch& total) {
-  return with_fallback(options.compute, rows.device_pointer(), [&](const Compute& compute, const std::optional<Notice>& told) {
-    FitOptions here = options;
-    here.compute = compute;
-    auto state = std::make_shared<ModelState>(find_posterior(rows, learnt, here, total));
-    if (const std::optional<Notice> fallback = told ? told : rows.fallback_notice()) state->summary.notices.push_back(*fallback);
-    return Model(std::move(state));
-  });
+  return with_fallback(options.compute, rows.device_pointer(),
+                       [&](const Compute& compute, const std::optional<Notice>& told) {
+                         FitOptions here = options;
+                         here.compute = compute;
+                         auto state = std::make_shared<ModelState>(find_posterior(rows, learnt, here, total));
+                         if (const std::optional<Notice> fallback = told ? told : rows.fallback_notice())
+                           state->summary.notices.push_back(*fallback);
+                         return Model(std::move(state));
+                       });
 }
 
 Model fit_table(EncodableTable& table, const TableOptions& columns, const FitOptions& options, const Stopwatch& total) {

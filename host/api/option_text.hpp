@@ -61,7 +61,9 @@ class OptionText {
  private:
   static constexpr double kMostBytes = 1e18;
 
-  OptionText part(size_t first, size_t count = std::string_view::npos) const { return {name_, text_.substr(first, count)}; }
+  OptionText part(size_t first, size_t count = std::string_view::npos) const {
+    return {name_, text_.substr(first, count)};
+  }
   [[noreturn]] void needs(std::string_view what) const {
     refuse("{} needs {}, not {}", option(name_), what, quote(text_));
   }

@@ -7,7 +7,8 @@
 #include "logis/fit.hpp"
 
 // An option's field, of options that may be const.
-#define LOGIS_FIELD(path) [](auto& options) -> auto& { return options.path; }
+#define LOGIS_FIELD(path) \
+  [](auto& options) -> auto& { return options.path; }
 
 namespace logis {
 namespace {
@@ -33,7 +34,9 @@ constexpr Range kCoefficientScales{1e-30, 1e30};
 void require_within(double value, Range range, std::string_view name, std::string_view part = {}) {
   if (value >= range.low && value <= range.high) return;
   host::refuse("{}{} must be {}, not {}", part, option(name),
-               range.high == HUGE_VAL ? fmt::format("at least {:g}", range.low) : fmt::format("from {:g} to {:g}", range.low, range.high), value);
+               range.high == HUGE_VAL ? fmt::format("at least {:g}", range.low)
+                                      : fmt::format("from {:g} to {:g}", range.low, range.high),
+               value);
 }
 
 struct Declaration {
@@ -69,15 +72,18 @@ std::optional<T> if_set(const std::optional<T>& value) {
 
 template <class Field>
 Declaration declare(OptionInfo info, Field field, Set set) {
-  return {std::move(info), std::move(set), [=](const NamedOptions& options) { return field(options) != field(defaults()); }};
+  return {std::move(info), std::move(set),
+          [=](const NamedOptions& options) { return field(options) != field(defaults()); }};
 }
 
 template <class Field>
-Declaration number(OptionGroup group, const char* name, const char* placeholder, Field field, Range range, const char* help) {
+Declaration number(OptionGroup group, const char* name, const char* placeholder, Field field, Range range,
+                   const char* help) {
   const auto usual = if_set(field(defaults()));
   using Number = typename decltype(usual)::value_type;
-  Declaration made = declare({name, group, OptionForm::number, placeholder, help, usual.value_or(0) == 0 ? "" : fmt::format("{}", *usual)}, field,
-                             [=](NamedOptions& options, const OptionText& text) { field(options) = text.number<Number>(); });
+  Declaration made = declare(
+      {name, group, OptionForm::number, placeholder, help, usual.value_or(0) == 0 ? "" : fmt::format("{}", *usual)},
+      field, [=](NamedOptions& options, const OptionText& text) { field(options) = text.number<Number>(); });
   made.check_range = [=](const NamedOptions& options) {
     if (const auto value = if_set(field(options))) require_within(static_cast<double>(*value), range, name);
   };
@@ -88,7 +94,8 @@ Declaration number(OptionGroup group, const char* name, const char* placeholder,
 template <class Field, class Words = std::initializer_list<std::string_view>>
 Declaration choice(OptionGroup group, const char* name, Field field, const Words& words, const char* help) {
   const std::vector<std::string> all(words.begin(), words.end());
-  return declare({name, group, OptionForm::text, fmt::format("{}", fmt::join(all, "|")), help, all.at(static_cast<size_t>(field(defaults())))},
+  return declare({name, group, OptionForm::text, fmt::format("{}", fmt::join(all, "|")), help,
+                  all.at(static_cast<size_t>(field(defaults())))},
                  field, [=](NamedOptions& options, const OptionText& text) {
                    field(options) = static_cast<std::remove_reference_t<decltype(field(options))>>(text.choice(all));
                  });
@@ -103,9 +110,10 @@ Declaration text(OptionGroup group, const char* name, const char* placeholder, F
 /// It turns its field from the default.
 template <class Field>
 Declaration toggle(OptionGroup group, const char* name, Field field, const char* help) {
-  return declare({name, group, OptionForm::toggle, "", help}, field, [=](NamedOptions& options, const OptionText& given) {
-    field(options) = field(defaults()) != (given.choice({"false", "true"}) == 1);
-  });
+  return declare({name, group, OptionForm::toggle, "", help}, field,
+                 [=](NamedOptions& options, const OptionText& given) {
+                   field(options) = field(defaults()) != (given.choice({"false", "true"}) == 1);
+                 });
 }
 
 template <class Field>
@@ -119,7 +127,8 @@ void check_coefficient_priors(const NamedOptions& options) {
   for (const CoefficientPrior& named : options.fit.prior.coefficients) {
     require_within(named.location, kCoefficientLocations, "coefficient-prior", "the location in ");
     require_within(named.scale, kCoefficientScales, "coefficient-prior", "the scale in ");
-    if (!seen.insert(named.name).second) host::refuse("{} names {} twice", option("coefficient-prior"), quote(named.name));
+    if (!seen.insert(named.name).second)
+      host::refuse("{} names {} twice", option("coefficient-prior"), quote(named.name));
   }
 }
 
@@ -213,7 +222,8 @@ void NamedOptions::validate() const {
   host::validate(fit.compute);
   for (const Declaration& declared : declarations()) {
     if (declared.check_range) declared.check_range(*this);
-    if (declared.check_effect && (given.contains(declared.info.name) || declared.differs_from_default(*this))) declared.check_effect(*this);
+    if (declared.check_effect && (given.contains(declared.info.name) || declared.differs_from_default(*this)))
+      declared.check_effect(*this);
   }
 }
 

@@ -1,11 +1,11 @@
 #include "logis/sampling.hpp"
 
 #include "host/api/distributions.hpp"
+#include "host/base/memory.hpp"
+#include "host/base/messages.hpp"
 #include "host/inference/expectation.hpp"
 #include "host/inference/weights.hpp"
-#include "host/base/messages.hpp"
 #include "host/posterior/model_state.hpp"
-#include "host/base/memory.hpp"
 #include "host/posterior/verdict.hpp"
 #include "logis/fit.hpp"
 
@@ -26,8 +26,9 @@ std::vector<double> apply(const PointFunction& function, std::span<const double>
 WeightedDraws weigh(const Distribution& proposal, const SamplingOptions& options, const LogDensity& log_ratio) {
   if (options.draws == 0 || proposal.size == 0 || !proposal.draw)
     refuse("sampling needs at least one draw, and a way to make it");
-  require_memory(static_cast<double>(options.draws) * kept_draw_bytes(kFloatsPerCoordinate * static_cast<double>(proposal.size)), "that many draws",
-                 {});
+  require_memory(
+      static_cast<double>(options.draws) * kept_draw_bytes(kFloatsPerCoordinate * static_cast<double>(proposal.size)),
+      "that many draws", {});
   WeightedDraws result{proposal.size, options.normalised, proposal.draw(options.draws, options.seed)};
   checked(result.points, options.draws * proposal.size, "the proposal's draw");
   result.log_weights = log_ratio(result.points);

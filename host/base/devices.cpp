@@ -138,7 +138,8 @@ namespace host {
 
 void validate(const Compute& compute) {
   parse_device(compute.device);
-  if (compute.threads < 0 || compute.threads > kMostThreads) refuse("{} must be from 0 to {}", host::option("threads"), kMostThreads);
+  if (compute.threads < 0 || compute.threads > kMostThreads)
+    refuse("{} must be from 0 to {}", host::option("threads"), kMostThreads);
 }
 
 int choose_device(const Compute& compute, const Work& work, const void* on_device) {
@@ -146,7 +147,8 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
   if (on_device != nullptr) {
     const int owner = kernels::cuda::device_of(on_device);
     if (owner < 0) refuse("the data are said to be in device memory, but no GPU holds them");
-    if (wanted >= kCpu && wanted != owner) refuse("the data are on cuda:{}, but {} is {}", owner, host::option("device"), compute.device);
+    if (wanted >= kCpu && wanted != owner)
+      refuse("the data are on cuda:{}, but {} is {}", owner, host::option("device"), compute.device);
     wanted = owner;
   }
   if (wanted == kCpu) return kCpu;
@@ -154,7 +156,8 @@ int choose_device(const Compute& compute, const Work& work, const void* on_devic
   std::string problem;
   const int found = find_gpu(wanted, problem);
   if (found == kCpu) {
-    throw Error(ErrorKind::machine, fmt::format("{} {} cannot be used: {}", host::option("device"), compute.device, problem));
+    throw Error(ErrorKind::machine,
+                fmt::format("{} {} cannot be used: {}", host::option("device"), compute.device, problem));
   }
   return found;
 }
@@ -168,7 +171,8 @@ Compute trim_threads(Compute compute, const Work& work) {
 
 std::unique_ptr<kernels::Backend> make_backend(const Compute& compute, int device) {
   const int threads = thread_count(compute.threads);
-  if (device == kCpu) return kernels::cpu::make_backend(threads, static_cast<size_t>(memory_limit(compute) / kCpuCacheDivisor));
+  if (device == kCpu)
+    return kernels::cpu::make_backend(threads, static_cast<size_t>(memory_limit(compute) / kCpuCacheDivisor));
   kernels::cuda::Settings settings{device, threads, compute.kernel != Kernel::gemm};
   if (compute.memory_bytes > 0) {
     settings.cache_bytes = compute.memory_bytes / kGpuCacheDivisor;
@@ -183,7 +187,8 @@ bool may_fall_back(const Compute& compute, const void* on_device) {
 }
 
 Notice announce_fallback(const Compute& compute, std::string_view cause) {
-  Notice told = notice(NoticeCode::cpu_took_over, "the CPU took over, because {}; 'logis devices --check' tests the GPU", cause);
+  Notice told =
+      notice(NoticeCode::cpu_took_over, "the CPU took over, because {}; 'logis devices --check' tests the GPU", cause);
   if (compute.on_fallback) compute.on_fallback(told);
   return told;
 }

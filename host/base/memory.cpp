@@ -34,7 +34,8 @@ void require_memory(double bytes, std::string_view what, const Compute& compute)
   if (bytes <= limit) return;
   throw Error(ErrorKind::out_of_memory,
               fmt::format("{} needs about {} of memory, and {} {}", what, size_text(bytes),
-                          limit < machine_memory() ? host::option("memory") + " allows" : "this machine has", size_text(limit)));
+                          limit < machine_memory() ? host::option("memory") + " allows" : "this machine has",
+                          size_text(limit)));
 }
 
 void host::prefer_huge_pages(void* start, size_t bytes) {

@@ -38,8 +38,9 @@ void convert(RowFilter& filter, const std::string& name, const Reading& reading,
 
 void classify(Candidate& candidate, const CellCounts& cells, size_t rows, bool impute, RowFilter& filter) {
   Variable& variable = candidate.variable;
-  const Reading reading = variable.type == ColumnType::text || cells.is_category ? Reading{ColumnType::text}
-                                                                                 : infer_reading(cells, variable.column);
+  const Reading reading = variable.type == ColumnType::text || cells.is_category
+                              ? Reading{ColumnType::text}
+                              : infer_reading(cells, variable.column);
   variable.type = reading.type;
   variable.date_order = reading.spelling.date_order;
   candidate.has_missing = cells.filled < rows;
@@ -48,7 +49,8 @@ void classify(Candidate& candidate, const CellCounts& cells, size_t rows, bool i
   const bool missing_tells = cells.filled > 0 && candidate.has_missing && (is_text || impute);
   if (!candidate.named && !cells.varies && !missing_tells) {
     candidate.left_out = Candidate::constant;
-  } else if (!candidate.named && is_text && cells.distinct > kMostLevelsUnquestioned && 2 * cells.distinct > cells.filled) {
+  } else if (!candidate.named && is_text && cells.distinct > kMostLevelsUnquestioned &&
+             2 * cells.distinct > cells.filled) {
     candidate.left_out = Candidate::identifier;
     if (2 * cells.as_point_numbers.count < cells.filled) candidate.stray_text = cells.as_point_numbers.text;
   } else if (is_named_like_id(candidate) && reading.type == ColumnType::number && cells.distinct == cells.filled) {
@@ -75,7 +77,8 @@ TypedColumns type_columns(TableSource& table, const TableOptions& options) {
   typed.filter = {outcome, options.missing == Missing::error, {}, {outcome.column}};
   for (size_t k = typed.candidates.size(); k < request.columns.size(); ++k) {
     const std::string& name = request.columns[k];
-    convert(typed.filter, name, {ColumnType::number, require_reading(found.columns[k], name, ColumnType::number)}, true);
+    convert(typed.filter, name, {ColumnType::number, require_reading(found.columns[k], name, ColumnType::number)},
+            true);
   }
   for (size_t c = 0; c < typed.candidates.size(); ++c)
     classify(typed.candidates[c], found.columns[c], typed.rows, options.missing == Missing::indicator, typed.filter);

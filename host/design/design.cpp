@@ -64,7 +64,8 @@ void Design::read(const Variable& variable, Values& values) {
   if (variable.type == ColumnType::text) {
     values.levels = match_levels(column(variable.column), variable);
     exclude([&](size_t r) { return values.levels[r] == kUnseenLevel; },
-            fmt::format("{} has a level that the fit did not see (a fit with {} takes those as 'other')", name(), option("pool-below")));
+            fmt::format("{} has a level that the fit did not see (a fit with {} takes those as 'other')", name(),
+                        option("pool-below")));
     exclude([&](size_t r) { return values.levels[r] == kMissingCell; },
             name() + " is missing, which it never was in the fit (no option can score those)");
     return;
@@ -73,7 +74,8 @@ void Design::read(const Variable& variable, Values& values) {
   if (all_finite(values.numbers)) return;
   const auto is_missing = [&](size_t r) { return std::isnan(values.original[r]); };
   if (!encoding_.impute)
-    return exclude(is_missing, fmt::format("{} is missing (a fit with {} scores those)", name(), option("missing", "indicator")));
+    return exclude(is_missing,
+                   fmt::format("{} is missing (a fit with {} scores those)", name(), option("missing", "indicator")));
   std::vector<double>& imputed = owned_numbers_.emplace_back(values.original.begin(), values.original.end());
   RowNotice told{notice(NoticeCode::rows_imputed, "got the mean of {}, which is missing", name())};
   for (size_t r = 0; r < imputed.size(); ++r) {
@@ -203,7 +205,9 @@ double Design::bytes_per_row(const Encoding& encoding) {
     const bool borrowed =
         term.size() == 1 && first.kind == BasisKind::plain && first.inputs[0].transforms.empty() && !encoding.impute;
     const double copies = term.size() > 1 || is_map(first.kind) ? 2 : 1;  // the factors, as well as their products
-    bytes += borrowed ? 0 : sizeof(std::int32_t) + copies * encoding.width(term) * (std::ranges::all_of(term, flag) ? 1 : sizeof(double));
+    bytes += borrowed ? 0
+                      : sizeof(std::int32_t) +
+                            copies * encoding.width(term) * (std::ranges::all_of(term, flag) ? 1 : sizeof(double));
   }
   return bytes;
 }

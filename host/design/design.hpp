@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "host/design/feature_maps.hpp"
-#include "host/table/cell_counts.hpp"
 #include "host/design/roles.hpp"
+#include "host/table/cell_counts.hpp"
 #include "kernels/rows.hpp"
 #include "logis/notice.hpp"
 

@@ -172,7 +172,8 @@ class Parser {
     }
     Formula::Argument column{name()};
     if (take('(')) {
-      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline and rbf", option("formula"), quote(column.column + "()"));
+      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline and rbf", option("formula"),
+             quote(column.column + "()"));
     }
     label += column.column;
     return column;
@@ -267,7 +268,8 @@ class Parser {
   }
 
   void descend() {
-    if (++depth_ > kMaxFormulaDepth) refuse("{} nests more than {} deep, which is the limit", option("formula"), kMaxFormulaDepth);
+    if (++depth_ > kMaxFormulaDepth)
+      refuse("{} nests more than {} deep, which is the limit", option("formula"), kMaxFormulaDepth);
   }
 
   void close() {
@@ -276,7 +278,8 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view expected) const {
-    refuse("{}: at character {} ({}) there should be {}", option("formula"), text_.size() - rest_.size() + 1, rest_.empty() ? "the end" : quote(rest_), expected);
+    refuse("{}: at character {} ({}) there should be {}", option("formula"), text_.size() - rest_.size() + 1,
+           rest_.empty() ? "the end" : quote(rest_), expected);
   }
 
   std::string_view text_;

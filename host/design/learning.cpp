@@ -34,7 +34,8 @@ SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
 void report_dropped_rows(const TypedColumns& typed, const DroppedRows& dropped, std::vector<Notice>& notices) {
   const auto add = [&](size_t count, const std::string& name, std::string_view state) {
     if (count > 0)
-      notices.push_back(notice(NoticeCode::rows_left_out, "{} left out: {} is {}", count_of(count, "row"), printable(name), state));
+      notices.push_back(
+          notice(NoticeCode::rows_left_out, "{} left out: {} is {}", count_of(count, "row"), printable(name), state));
   };
   const std::vector<std::string>& required = typed.filter.required;
   std::string culprits;
@@ -46,7 +47,8 @@ void report_dropped_rows(const TypedColumns& typed, const DroppedRows& dropped, 
   add(dropped.zero[0], typed.roles.outcome.trials, "zero");
   add(dropped.zero[1], typed.roles.outcome.weights, "zero");
   if (2 * dropped.with_missing > typed.rows) {
-    refuse("{} of {} rows have a missing cell ({}); {} the worst columns, or keep the rows with {}", dropped.with_missing, typed.rows, culprits, option("drop"), option("missing", "indicator"));
+    refuse("{} of {} rows have a missing cell ({}); {} the worst columns, or keep the rows with {}",
+           dropped.with_missing, typed.rows, culprits, option("drop"), option("missing", "indicator"));
   }
   if (dropped.total == typed.rows) refuse("there are no rows to fit: every weight or number of trials is zero");
 }
@@ -69,7 +71,8 @@ void report_columns_left_out(const std::vector<Candidate>& candidates, std::vect
   }
   if (!constant.empty()) notices.push_back(notice(kCode, "left out as constant: {}", quote_list(constant)));
   if (identifiers.empty()) return;
-  notices.push_back(notice(kCode, "left out as an identifier: {}; to use one, name it in {} or {}", quote_list(identifiers), option("features"), option("categorical")));
+  notices.push_back(notice(kCode, "left out as an identifier: {}; to use one, name it in {} or {}",
+                           quote_list(identifiers), option("features"), option("categorical")));
 }
 
 /// Takes a variable's levels or mean from the rows that are left.
@@ -89,7 +92,8 @@ void learn_variable(Candidate& candidate, ColumnValues values, size_t rows, cons
 void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values) {
   Table sample{values.sample_rows.size()};
   // Typed as dates, so that a date's days are not taken for a spreadsheet's serial numbers.
-  for (size_t k = 0; k < sampled.size(); ++k) sample.columns.push_back({sampled[k], ColumnType::date, std::move(values.sample[k])});
+  for (size_t k = 0; k < sampled.size(); ++k)
+    sample.columns.push_back({sampled[k], ColumnType::date, std::move(values.sample[k])});
   Design design(sample, encoding, Design::Unscorable::refuse, {0, values.sample_rows});
   for (Basis& basis : encoding.bases) {
     if (!is_map(basis.kind)) continue;
@@ -107,11 +111,13 @@ LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const Tabl
   ValueSummary values = table.summarise_values(request);
 
   std::vector<Notice> notices;
-  if (!typed.roles.row_names.empty()) notices.push_back({NoticeCode::columns_left_out, "the unnamed column of row names is left out"});
+  if (!typed.roles.row_names.empty())
+    notices.push_back({NoticeCode::columns_left_out, "the unnamed column of row names is left out"});
   report_dropped_rows(typed, values.dropped, notices);
   // Dropping rows may have taken a class with it.
   Outcome& outcome = typed.roles.outcome;
-  if (outcome.trials.empty() && !options.positive && values.labels.distinct.size() < 2) choose_labels(outcome, values.labels, {});
+  if (outcome.trials.empty() && !options.positive && values.labels.distinct.size() < 2)
+    choose_labels(outcome, values.labels, {});
 
   std::vector<Notice> about_levels;
   for (size_t c = 0; c < typed.candidates.size(); ++c) {

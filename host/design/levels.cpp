@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "host/base/messages.hpp"
-#include "host/table/cells.hpp"
 #include "host/table/cell_counts.hpp"
+#include "host/table/cells.hpp"
 
 namespace logis::host {
 namespace {
@@ -28,7 +28,8 @@ void fold_case(LevelCounts& counts, const Variable& variable, LetterCase wanted,
   for (const auto& [key, group] : spellings) {
     if (group.size() == 1) continue;
     if (wanted == LetterCase::automatic && key.size() <= 2 && key != "no") {  // a word, and no code
-      refuse("column {} has the levels {}, which may or may not be one level; say which with {} or keep", quote(variable.column), quote_list(group), option("letter-case", "fold"));
+      refuse("column {} has the levels {}, which may or may not be one level; say which with {} or keep",
+             quote(variable.column), quote_list(group), option("letter-case", "fold"));
     }
     const std::string& commonest =
         *std::ranges::max_element(group, {}, [&](const std::string& level) { return counts[level]; });
@@ -38,8 +39,10 @@ void fold_case(LevelCounts& counts, const Variable& variable, LetterCase wanted,
     if (example.empty()) example = group;
   }
   if (example.empty()) return;
-  notices.push_back(
-      notice(NoticeCode::levels_merged, "in column {}, levels that differ only in case, accent encoding or a last full stop are one level, such as {}; {} keeps them apart", quote(variable.column), quote_list(example), option("letter-case", "keep")));
+  notices.push_back(notice(NoticeCode::levels_merged,
+                           "in column {}, levels that differ only in case, accent encoding or a last full stop are one "
+                           "level, such as {}; {} keeps them apart",
+                           quote(variable.column), quote_list(example), option("letter-case", "keep")));
 }
 
 /// The position of a level, which is appended if it is not there.
@@ -106,8 +109,7 @@ LevelCounts count_levels(const Column& column, std::span<const double> frequenci
   return counts;
 }
 
-void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& options,
-                   std::vector<Notice>& notices) {
+void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& options, std::vector<Notice>& notices) {
   drop_zero_fractions(counts);
   variable.exact_case = options.letter_case == LetterCase::keep;
   if (!variable.exact_case) fold_case(counts, variable, options.letter_case, notices);
@@ -117,11 +119,14 @@ void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& o
     if (count >= options.pool_below) levels.push_back(level);
   }
   if (levels.size() > kMaxCoefficients) {
-    refuse("column {} has {} levels, and a model may have {} coefficients; use {} or {}", quote(variable.column), levels.size(), kMaxCoefficients, option("pool-below"), option("drop"));
+    refuse("column {} has {} levels, and a model may have {} coefficients; use {} or {}", quote(variable.column),
+           levels.size(), kMaxCoefficients, option("pool-below"), option("drop"));
   }
   const bool pooled = levels.size() < counts.size();
   if (pooled) {
-    notices.push_back(notice(NoticeCode::levels_pooled, "in column {}, {} with under {} rows became 'other', by {}", quote(variable.column), count_of(counts.size() - levels.size(), "level"), options.pool_below, option("pool-below")));
+    notices.push_back(notice(NoticeCode::levels_pooled, "in column {}, {} with under {} rows became 'other', by {}",
+                             quote(variable.column), count_of(counts.size() - levels.size(), "level"),
+                             options.pool_below, option("pool-below")));
   }
   if (std::ranges::all_of(levels, [](const std::string& level) { return parse_cell(level, 0).has_value(); })) {
     std::ranges::stable_sort(levels, {}, [](const std::string& level) { return parse_cell(level, 0).value_or(0); });
@@ -132,7 +137,8 @@ void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& o
   if (const auto reference = options.references.find(variable.column); reference != options.references.end()) {
     const std::int32_t position = Matcher(variable)(reference->second);
     if (position < 0) {
-      refuse("{}: column {} has no level {}{}", option("reference"), quote(variable.column), quote(reference->second), hint(levels, reference->second));
+      refuse("{}: column {} has no level {}{}", option("reference"), quote(variable.column), quote(reference->second),
+             hint(levels, reference->second));
     }
     std::rotate(levels.begin(), levels.begin() + position, levels.begin() + position + 1);
   }

@@ -13,8 +13,7 @@ using LevelCounts = std::map<std::string, double>;
 
 LevelCounts count_levels(const Column& column, std::span<const double> frequencies);
 
-void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& options,
-                   std::vector<Notice>& notices);
+void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& options, std::vector<Notice>& notices);
 
 inline constexpr std::int32_t kMissingCell = -1;
 inline constexpr std::int32_t kUnseenLevel = -2;

@@ -80,18 +80,26 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
       refuse("the outcome {} is infinite in row {}", name, label.first_row);
   }
   if (labels.size() > 2) {
-    refuse("the outcome {} must have two values, but it has {} (row {}), {} (row {}), {} (row {}){}; if it counts successes, add {}", name, quote(labels[0].text), labels[0].first_row, quote(labels[1].text), labels[1].first_row, quote(labels[2].text), labels[2].first_row, labels.size() > 3 ? " and more" : "", option("trials"));
+    refuse(
+        "the outcome {} must have two values, but it has {} (row {}), {} (row {}), {} (row {}){}; if it counts "
+        "successes, add {}",
+        name, quote(labels[0].text), labels[0].first_row, quote(labels[1].text), labels[1].first_row,
+        quote(labels[2].text), labels[2].first_row, labels.size() > 3 ? " and more" : "", option("trials"));
   }
   if (labels.size() == 1 && !positive) {
-    refuse("the outcome {} has only one value, {}{}; to fit it anyway, name the positive label with {}", name, quote(labels[0].text), found.mixed_case ? ", since labels match in any letter case" : "", option("positive"));
+    refuse("the outcome {} has only one value, {}{}; to fit it anyway, name the positive label with {}", name,
+           quote(labels[0].text), found.mixed_case ? ", since labels match in any letter case" : "",
+           option("positive"));
   }
   std::string first = labels[0].text;
   std::string second = labels.size() == 2 ? labels[1].text : "";
-  if (positive && key_of(*positive).empty()) refuse("{} {} spells a missing value", option("positive"), quote(*positive));
+  if (positive && key_of(*positive).empty())
+    refuse("{} {} spells a missing value", option("positive"), quote(*positive));
   if (positive && loose_key(*positive) != loose_key(first)) {
     if (second.empty()) second = trim(*positive);
     if (loose_key(*positive) != loose_key(second)) {
-      refuse("{} is {}, but the outcome {} has the values {} and {}", option("positive"), quote(*positive), name, quote(first), quote(second));
+      refuse("{} is {}, but the outcome {} has the values {} and {}", option("positive"), quote(*positive), name,
+             quote(first), quote(second));
     }
     std::swap(first, second);
   } else if (!positive && is_more_positive(second, first)) {

@@ -28,7 +28,8 @@ Formula plain_formula(const std::vector<std::string>& columns, bool named) {
 Roles assign_roles(const TableOptions& options, const std::vector<std::string>& names) {
   if (names.size() > kMaxColumns) refuse("the table has {} columns; the limit is {}", names.size(), kMaxColumns);
   if (!options.features.empty() && !(options.drop.empty() && options.formula.empty())) {
-    refuse("{} cannot be combined with {} or {}", host::option("features"), host::option("drop"), host::option("formula"));
+    refuse("{} cannot be combined with {} or {}", host::option("features"), host::option("drop"),
+           host::option("formula"));
   }
   if (!(options.pool_below >= 0)) refuse("{} must not be negative", host::option("pool-below"));
   const ColumnIndex index(names);
@@ -46,8 +47,10 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
     if (!index.contains(name)) index(name, option("drop"));
     taken.insert(name);
   }
-  for (const std::string& name : options.categorical) roles.categorical.insert(names[index(name, option("categorical"))]);
-  for (const auto& [name, level] : options.references) roles.categorical.insert(names[index(name, option("reference"))]);
+  for (const std::string& name : options.categorical)
+    roles.categorical.insert(names[index(name, option("categorical"))]);
+  for (const auto& [name, level] : options.references)
+    roles.categorical.insert(names[index(name, option("reference"))]);
 
   std::vector<std::string> others;
   for (size_t j = 0; j < names.size(); ++j) {
@@ -67,7 +70,8 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
   if (target.empty()) target = roles.formula.target;
   if (target.empty()) refuse("name the outcome's column with {}{}", host::option("target"), hint(names, ""));
   if (!roles.formula.target.empty() && target != roles.formula.target) {
-    refuse("{} is {}, but the formula's outcome is {}", host::option("target"), quote(target), quote(roles.formula.target));
+    refuse("{} is {}, but the formula's outcome is {}", host::option("target"), quote(target),
+           quote(roles.formula.target));
   }
   index(target, option("formula"));
   for (const Formula::Atom& atom : roles.formula.atoms) {

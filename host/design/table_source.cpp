@@ -9,7 +9,7 @@ namespace logis::host {
 namespace {
 
 ColumnValues summarise_column(const Column& column, SummariseValues::What what, std::span<const double> frequencies,
-                RowNumbers numbers) {
+                              RowNumbers numbers) {
   if (what == SummariseValues::levels) return {count_levels(column, frequencies)};
   ColumnValues found{{}, count_cells(column, {}, 0)};
   if (what == SummariseValues::variety) return found;
@@ -37,8 +37,8 @@ TableCellCounts count_cells(const Table& table, const CountCells& request, bool 
   TableCellCounts found{table.rows, {}, std::vector<CellCounts>(request.columns.size())};
   if (!request.labelled.empty()) found.labels = labels_of(column(request.labelled), table.spelling, table.first_row);
   kernels::parallel_for(threads_for(table, threads), found.columns.size(), [&](size_t k) {
-    found.columns[k] =
-        count_cells(column(request.columns[k]), table.spelling, table.first_row, request.count_whole_numbers[k], mergeable);
+    found.columns[k] = count_cells(column(request.columns[k]), table.spelling, table.first_row,
+                                   request.count_whole_numbers[k], mergeable);
   });
   return found;
 }
@@ -63,7 +63,7 @@ void ValueSummary::merge(const ValueSummary& later) {
 }
 
 ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, DroppedRows dropped, RowNumbers numbers,
-                   const SummariseValues& request, int threads) {
+                              const SummariseValues& request, int threads) {
   const auto column = columns_of(filtered);
   const Outcome& outcome = filter.outcome;
   std::vector<double> frequencies(filtered.rows, 1);
@@ -76,7 +76,8 @@ ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, Dr
   if (outcome.trials.empty()) summary.labels = labels_of(column(outcome.column), filtered.spelling, 0);
   kernels::parallel_for(threads_for(filtered, threads), request.columns.size(), [&](size_t k) {
     const auto& [name, what] = request.columns[k];
-    if (what != SummariseValues::nothing) summary.columns[k] = summarise_column(column(name), what, frequencies, numbers);
+    if (what != SummariseValues::nothing)
+      summary.columns[k] = summarise_column(column(name), what, frequencies, numbers);
   });
 
   std::vector<size_t> chosen;

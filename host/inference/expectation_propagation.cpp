@@ -48,8 +48,9 @@ PriorSites match_prior(const Prior& prior, const PriorSites& sites, const Gaussi
   for (Index j = 0; j < prior.size() && !prior.is_gaussian(); ++j) {
     const Cavity rest = cavity(prior, sites, j, gaussian.mean[j], variances[j]);
     const Prior::Tilted tilted = prior.tilt(j, rest.precision, rest.shift, 0);
-    matched.precision[j] = std::max(1 / tilted.variance - rest.precision,
-                                    kLeastSitePrecision / (std::pow(tilted.mean - prior.location[j], 2) + tilted.variance));
+    matched.precision[j] =
+        std::max(1 / tilted.variance - rest.precision,
+                 kLeastSitePrecision / (std::pow(tilted.mean - prior.location[j], 2) + tilted.variance));
     matched.shift[j] = tilted.mean * (rest.precision + matched.precision[j]) - rest.shift;
   }
   return matched;
@@ -67,7 +68,9 @@ Propagated propagate_expectations(Problem& problem, const Laplace& laplace) {
 
   double damping = prior.is_gaussian() ? 1 : kDampingOfPriorSites;
   const double tolerance =
-      kTolerance * (prior.is_gaussian() ? std::clamp(static_cast<double>(prior.size()) / kCoefficientsAtTolerance, 1.0, kMostToleranceGrowth) : 1);
+      kTolerance * (prior.is_gaussian() ? std::clamp(static_cast<double>(prior.size()) / kCoefficientsAtTolerance, 1.0,
+                                                     kMostToleranceGrowth)
+                                        : 1);
   double previous_change = 0;
   Vector previous_step = Vector::Zero(problem.size());
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
@@ -78,7 +81,8 @@ Propagated propagate_expectations(Problem& problem, const Laplace& laplace) {
     wanted.gradient += matched.shift - matched.precision.cwiseProduct(gaussian.mean);
     if (!wanted.curvature.allFinite() || !wanted.gradient.allFinite()) break;
     const double back = -previous_step.dot(wanted.gradient);
-    if (back > kOscillatingShare * previous_step.dot(precision * previous_step) + kTolerance) damping = std::max(kDampingCut * damping, kLeastDamping);
+    if (back > kOscillatingShare * previous_step.dot(precision * previous_step) + kTolerance)
+      damping = std::max(kDampingCut * damping, kLeastDamping);
 
     precision += damping * (wanted.curvature - precision);
     sites.precision += damping * (matched.precision - sites.precision);

@@ -1,5 +1,5 @@
-// The normal's part of the dynamics is an exact rotation, and only the log ratio kicks the momentum. So a target that is
-// nearly normal takes few steps, however many coefficients it has.
+// The normal's part of the dynamics is an exact rotation, and only the log ratio kicks the momentum. So a target that
+// is nearly normal takes few steps, however many coefficients it has.
 #include "host/inference/hamiltonian.hpp"
 
 namespace logis::host {
@@ -55,11 +55,13 @@ void Hamiltonian::move(Particles& particles, double beta) {
   const kernels::Values energy_after = normal_energy();
   engine.run(steps::Restore{positions, particles.positions, accepted});
   const kernels::Values kept_log_ratios = engine.copy(particles.log_ratios);
-  engine.run(steps::Accept{accepted, kept_log_ratios, log_ratios(positions), energy_before, energy_after, thresholds, beta});
+  engine.run(
+      steps::Accept{accepted, kept_log_ratios, log_ratios(positions), energy_before, energy_after, thresholds, beta});
   engine.run(steps::Restore{positions, particles.positions, accepted});
   particles = {positions, kept_log_ratios};
   const double acceptance = engine.tally(accepted)[0].sum / static_cast<double>(count);
-  step_ = std::clamp(step_ * std::exp(kAdaptationRate * (acceptance - kWantedAcceptance)), kPathAngle / kMostLeapfrogSteps, kPathAngle);
+  step_ = std::clamp(step_ * std::exp(kAdaptationRate * (acceptance - kWantedAcceptance)),
+                     kPathAngle / kMostLeapfrogSteps, kPathAngle);
 }
 
 }  // namespace logis::host

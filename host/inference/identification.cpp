@@ -5,7 +5,7 @@
 namespace logis::host {
 namespace {
 
-constexpr double kRidge = 1e-11;  // a share of the diagonal, so that dependent columns still factor
+constexpr double kRidge = 1e-11;              // a share of the diagonal, so that dependent columns still factor
 constexpr double kDependentInflation = 1e7;   // of a variance, over what it would be with no other column
 constexpr double kSeparatingInflation = 1e3;  // of a variance, over what it was at the mode
 constexpr double kSeparatingLogitStep = 0.5;

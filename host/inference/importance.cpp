@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "host/inference/student_t.hpp"
 #include "host/base/messages.hpp"
+#include "host/inference/student_t.hpp"
 
 namespace logis::host {
 namespace {
@@ -76,7 +76,8 @@ void ImportanceSampler::draw_until(double ess, double expected_efficiency, size_
     if (count >= cap || weights_.has_nan || needed > kHopelessOverCap * cap) return;
     // A noisy k often settles with more draws.
     if (weights_.ess >= ess && (weights_.has_safe_tail() || count > kPatienceWithParetoK * needed)) return;
-    draw(std::min({weights_.ess >= ess ? 2 * count : std::max(needed, count + kDrawUnit), kMostGrowthInRound * count, cap}));
+    draw(std::min(
+        {weights_.ess >= ess ? 2 * count : std::max(needed, count + kDrawUnit), kMostGrowthInRound * count, cap}));
   }
 }
 

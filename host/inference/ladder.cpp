@@ -54,7 +54,8 @@ class Ladder {
     switch (problem_.options.method) {
       case Method::importance_sampling: return plain_importance_sampling();
       case Method::smc: return smc();
-      case Method::prior: return sample_from_prior(problem_, kUsualPriorEfficiency, kPriorCap, start_from(Start::prior));
+      case Method::prior:
+        return sample_from_prior(problem_, kUsualPriorEfficiency, kPriorCap, start_from(Start::prior));
       case Method::laplace: return approximate(problem_, start_from(Start::laplace), laplace_.log_evidence);
       case Method::automatic: break;
     }
@@ -96,7 +97,8 @@ class Ladder {
   SamplerResult smc() {
     transport_.reset();  // the backend may change
     const auto particles = static_cast<double>(smc_particle_count(problem_.options));
-    problem_.expect(kUsualGradients * kPairsInGradient * static_cast<double>(problem_.row_count) * particles, 2 * kUsualGradients);
+    problem_.expect(kUsualGradients * kPairsInGradient * static_cast<double>(problem_.row_count) * particles,
+                    2 * kUsualGradients);
     TargetDensity target = target_from(Start::expectation_propagation);
     return sample_by_smc(problem_, target);
   }

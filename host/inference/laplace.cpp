@@ -80,7 +80,8 @@ bool line_search(kernels::Likelihood& likelihood, const std::function<double(con
 }
 
 Laplace fit_laplace(Problem& problem) {
-  const bool large = problem.row_count > kThinning * std::max(kLeastThinnedRows, kLeastThinnedRowsPerCoefficient * to_size(problem.size()));
+  const bool large = problem.row_count >
+                     kThinning * std::max(kLeastThinnedRows, kLeastThinnedRowsPerCoefficient * to_size(problem.size()));
   Vector start = Vector::Zero(problem.size());
   if (large) start = newton(problem, *problem.thinned(kThinning), start, kThinnedTolerance).gaussian.mean;
   const double products_in_pass =

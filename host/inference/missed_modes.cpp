@@ -5,7 +5,8 @@
 namespace logis::host {
 namespace {
 
-// The prior is a spike if the posterior is this many times as wide. Along a flat direction it is wide anyway, by its tail.
+// The prior is a spike if the posterior is this many times as wide. Along a flat direction it is wide anyway, by its
+// tail.
 constexpr double kSpikeWidthRatio = 2;
 constexpr double kSpikeWidthRatioIfFlat = 20;
 
@@ -29,9 +30,11 @@ std::optional<Fault> find_missed_mode(const Sample& sample, const Prior& prior, 
     const auto in_spike = (values.array() - prior.location[j]).abs() < expected.spike_radius[j];
     const double mass = sample.weights.dot(in_spike.cast<double>().matrix());
     const bool has_spike = sds[j] > (flat ? kSpikeWidthRatioIfFlat : kSpikeWidthRatio) * prior.scale[j];
-    if (has_spike && mass < kLeastSpikeShare * expected.spike_mass[j] - kNegligibleMass) return Fault{Fault::missed_spike};
+    if (has_spike && mass < kLeastSpikeShare * expected.spike_mass[j] - kNegligibleMass)
+      return Fault{Fault::missed_spike};
 
-    const double least_share = flat ? kLeastSdShareIfFlat : kLeastSdShare - kErrorsAllowed / std::sqrt(effective_size(sample, values));
+    const double least_share =
+        flat ? kLeastSdShareIfFlat : kLeastSdShare - kErrorsAllowed / std::sqrt(effective_size(sample, values));
     if (estimate(sample, values).sd < least_share * sds[j]) return Fault{Fault::missed_mass};
   }
   return {};

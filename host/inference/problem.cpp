@@ -2,8 +2,7 @@
 
 namespace logis::host {
 
-Problem::Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOptions& options, int device,
-                 int threads)
+Problem::Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOptions& options, int device, int threads)
     : options(options),
       threads(threads),
       row_count(rows.count()),

@@ -43,8 +43,8 @@ Approximation most_probable_point(Problem& problem, const Laplace& laplace, cons
 
 }  // namespace
 
-Expectation half_space_probability(Problem& problem, const Laplace& laplace, const Vector& direction, double bound, size_t draws,
-                double log_evidence, double log_evidence_se) {
+Expectation half_space_probability(Problem& problem, const Laplace& laplace, const Vector& direction, double bound,
+                                   size_t draws, double log_evidence, double log_evidence_se) {
   if (direction.isZero(0)) return {bound > 0 ? 1.0 : 0.0, 0, 0, true};
   // The side without the mode is the rare one.
   const bool complement = direction.dot(laplace.gaussian.mean) < bound;

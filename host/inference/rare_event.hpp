@@ -10,7 +10,7 @@
 namespace logis::host {
 
 /// The posterior probability that direction . theta < bound. `log_evidence` is without binomial coefficients.
-Expectation half_space_probability(Problem& problem, const Laplace& laplace, const Vector& direction, double bound, size_t draws,
-                double log_evidence, double log_evidence_se);
+Expectation half_space_probability(Problem& problem, const Laplace& laplace, const Vector& direction, double bound,
+                                   size_t draws, double log_evidence, double log_evidence_se);
 
 }  // namespace logis::host

@@ -19,7 +19,12 @@ RowSpace::RowSpace(FetchedRows rows, Prior prior)
 Problem RowSpace::small_problem(const FitOptions& options, int device, int threads) {
   const Index size = basis_.cols();
   small_rows_.emplace(small_.view()).start(on_cpu(options.compute), {});
-  return {*small_rows_, Prior::unit(size), Matrix::Map(small_.features.data(), size, size).cwiseAbs().rowwise().maxCoeff(), options, device, threads};
+  return {*small_rows_,
+          Prior::unit(size),
+          Matrix::Map(small_.features.data(), size, size).cwiseAbs().rowwise().maxCoeff(),
+          options,
+          device,
+          threads};
 }
 
 void RowSpace::expand(Problem& problem, Sample& sample) const {

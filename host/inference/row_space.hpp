@@ -31,7 +31,8 @@ class RowSpace {
 /// From draws of the small problem to all the coefficients.
 class RowSpaceTransport final : public Transport {
  public:
-  RowSpaceTransport(Problem& small, Gaussian frame, const RowSpace& space) : Transport(small, std::move(frame)), space_(space) {}
+  RowSpaceTransport(Problem& small, Gaussian frame, const RowSpace& space)
+      : Transport(small, std::move(frame)), space_(space) {}
 
   void complete(Sample& sample) const override { space_.expand(problem(), sample); }
 

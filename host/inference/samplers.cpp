@@ -14,18 +14,21 @@ constexpr double kLeastEssWorthMoreDraws = 10;
 double proposal_df(const Problem& problem) { return problem.options.df.value_or(default_df(problem.size())); }
 double least_ess(const FitOptions& options) { return options.draws ? kLeastEss : options.ess; }
 
-SamplerResult sample(Problem& problem, TargetDensity& target, Proposal proposal, double expected_efficiency, double cap) {
+SamplerResult sample(Problem& problem, TargetDensity& target, Proposal proposal, double expected_efficiency,
+                     double cap) {
   const FitOptions& options = problem.options;
   ImportanceSampler sampler(problem, target, std::move(proposal));
   if (options.draws) {
     sampler.draw(*options.draws);
   } else {
-    const double affordable = kMemoryShareForDraws * memory_limit(options.compute) / kept_draw_bytes(static_cast<double>(problem.size()));
+    const double affordable =
+        kMemoryShareForDraws * memory_limit(options.compute) / kept_draw_bytes(static_cast<double>(problem.size()));
     const double most = std::min(cap * std::max(options.ess, kLeastEssInCap), affordable);
     sampler.draw_until(options.ess, expected_efficiency, 2 * static_cast<size_t>(most / 2));
   }
   const Weights& weights = sampler.weights();
-  const bool is_sound = weights.efficiency() > kSoundEfficiency || (weights.has_safe_tail() && weights.ess > kLeastEssWorthMoreDraws);
+  const bool is_sound =
+      weights.efficiency() > kSoundEfficiency || (weights.has_safe_tail() && weights.ess > kLeastEssWorthMoreDraws);
   return {.method = Method::importance_sampling,
           .sample = sampler.take_sample(),
           .computation = target.computation(),
@@ -46,7 +49,8 @@ double pilot_efficiency(Problem& problem, TargetDensity& target) {
 }
 
 SamplerResult sample_from_student_t(Problem& problem, TargetDensity& target, double expected_efficiency, double cap) {
-  SamplerResult result = sample(problem, target, Proposal::student_t(problem, proposal_df(problem)), expected_efficiency, cap);
+  SamplerResult result =
+      sample(problem, target, Proposal::student_t(problem, proposal_df(problem)), expected_efficiency, cap);
   result.proposal_df = proposal_df(problem);
   return result;
 }
@@ -75,10 +79,16 @@ SamplerResult sample_by_smc(Problem& problem, TargetDensity& target) {
 SamplerResult approximate(Problem& problem, Transport& transport, double log_evidence) {
   const size_t count = problem.options.draws.value_or(kernels::round_up(static_cast<size_t>(problem.options.ess), 2));
   const kernels::Draws draws = problem.normals(problem.new_key(), kernels::divide_up(count, 2));
-  Sample sample{transport.frame().mean, Batch(draws.rows, draws.columns), Vector::Constant(to_index(count), 1 / static_cast<double>(count)), {}};
+  Sample sample{transport.frame().mean,
+                Batch(draws.rows, draws.columns),
+                Vector::Constant(to_index(count), 1 / static_cast<double>(count)),
+                {}};
   transport.write_deviations(draws, sample.deviations);
   const kernels::Arithmetic arithmetic = kernels::Arithmetic::float64;
-  return {Method::laplace, std::move(sample), {problem.likelihood().device(), problem.likelihood().kernel(arithmetic), arithmetic}, log_evidence};
+  return {Method::laplace,
+          std::move(sample),
+          {problem.likelihood().device(), problem.likelihood().kernel(arithmetic), arithmetic},
+          log_evidence};
 }
 
 }  // namespace logis::host

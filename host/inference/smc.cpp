@@ -52,7 +52,8 @@ double tail_slope(const std::vector<kernels::Ranked>& largest) {
 /// The largest temperature step that keeps the weights efficient. Their tail must also be light, or the efficiency
 /// would rest on draws that have not been seen.
 double next_temperature_step(DrawEngine& engine, const kernels::Values& log_ratios, double room) {
-  const std::vector<kernels::Ranked> largest = engine.largest(log_ratios, log_ratios.rows / kParticlesPerTailMember + 1);
+  const std::vector<kernels::Ranked> largest =
+      engine.largest(log_ratios, log_ratios.rows / kParticlesPerTailMember + 1);
   const auto is_efficient = [&](double temperature_step) {
     return RelativeWeights(engine, log_ratios, largest[0].value, temperature_step).efficiency() >= kStageEfficiency;
   };
@@ -87,7 +88,8 @@ class Smc {
     while (temperature_ < 1) {
       const bool out_of_time = result_.stages >= kMostStages || mover_.gradient_count() >= kMostGradients;
       if (out_of_time) result_.fault = Fault{Fault::unfinished_tempering, static_cast<double>(result_.stages)};
-      reweight(out_of_time ? 1 - temperature_ : next_temperature_step(engine_, particles_.log_ratios, 1 - temperature_));
+      reweight(out_of_time ? 1 - temperature_
+                           : next_temperature_step(engine_, particles_.log_ratios, 1 - temperature_));
       problem_.report("tempering", std::sqrt(temperature_));
       if (!mix() && !result_.fault && temperature_ == 1) result_.fault = Fault{Fault::no_mixing};
     }
@@ -157,7 +159,8 @@ class Smc {
       std::vector<size_t> chosen(to_size(length));
       for (Index s = 0; s < length; ++s) chosen[to_size(s)] = to_size(s * count_ / length);
       sample.deviations.conservativeResize(first + length, Eigen::NoChange);
-      target_.transport().write_deviations(engine_.take(particles_.positions, chosen), sample.deviations.bottomRows(length));
+      target_.transport().write_deviations(engine_.take(particles_.positions, chosen),
+                                           sample.deviations.bottomRows(length));
       for (const size_t s : chosen) sample.ancestors.push_back(ancestors_[s]);
       sample.weights.setConstant(sample.stored(), 1 / static_cast<double>(sample.stored()));
 
@@ -166,8 +169,9 @@ class Smc {
         result_.ess = least_ess();
         if (last || result_.ess >= options.ess) return;
       }
-      problem_.report("sampling", options.draws ? static_cast<double>(sample.stored()) / static_cast<double>(wanted)
-                                                : static_cast<double>(sample.stored()) / (kDrawsPerEffectiveDraw * options.ess));
+      problem_.report("sampling", options.draws
+                                      ? static_cast<double>(sample.stored()) / static_cast<double>(wanted)
+                                      : static_cast<double>(sample.stored()) / (kDrawsPerEffectiveDraw * options.ess));
       if (!result_.fault) mix();
     }
   }

@@ -87,8 +87,13 @@ void TargetDensity::write_without_remainders(const kernels::Draws& u, kernels::C
   engine_.run(steps::TaylorTerms{u, out, gradient_, quadratic_.value, {u, &curvature_}});
   const Prior& prior = problem_.prior;
   if (prior.is_gaussian()) return;
-  engine_.run(steps::AddPriorDensity{
-      u, out, prior_shift_, inverse_prior_scale_, prior.shape, prior.log_normaliser(), {u, &transport_.to_deviations()}});
+  engine_.run(steps::AddPriorDensity{u,
+                                     out,
+                                     prior_shift_,
+                                     inverse_prior_scale_,
+                                     prior.shape,
+                                     prior.log_normaliser(),
+                                     {u, &transport_.to_deviations()}});
 }
 
 kernels::Values TargetDensity::all_directly(const kernels::Draws& u, size_t sides) const {
@@ -152,7 +157,8 @@ bool TargetDensity::passes_audit(const kernels::Draws& u, const kernels::Values&
                                   problem_.likelihood().device(), centre, central_log_likelihood_));
   }
 
-  const double negligible = best[Scores::density].first.value + kNegligibleLogWeight - 2 * static_cast<double>(u.columns);
+  const double negligible =
+      best[Scores::density].first.value + kNegligibleLogWeight - 2 * static_cast<double>(u.columns);
   double worst = 0;
   for (size_t k = 0; k < audited.size(); ++k) {
     const double value = picked_terms[(signs[to_index(k)] > 0 ? 0 : rows.size()) + k];

@@ -1,7 +1,8 @@
 // The map from a standard draw u, which is all that a sampler sees, to the model's parameters.
 //
 // It ends in a Gaussian's *frame*, mean + factor * v, which the backend folds into the rows. This class is that dense
-// Gaussian alone, with v = u. Others bend u on its way to v, or complete a sample with parameters that need no sampling.
+// Gaussian alone, with v = u. Others bend u on its way to v, or complete a sample with parameters that need no
+// sampling.
 #pragma once
 
 #include "host/inference/problem.hpp"

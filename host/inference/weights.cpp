@@ -91,7 +91,8 @@ std::optional<Fault> Weights::fault(double least_ess) const {
   if (has_nan) return Fault{Fault::nan_weights};
   if (ess < 2 && has_tail) return Fault{Fault::one_draw};
   if (!has_safe_tail() && has_tail) return Fault{Fault::high_pareto_k, pareto_k, pareto_k_limit(count)};
-  if (!(ess >= least_ess) || !has_safe_tail()) return Fault{Fault::low_ess, ess, std::max<double>(least_ess, kLeastDrawsForTail)};
+  if (!(ess >= least_ess) || !has_safe_tail())
+    return Fault{Fault::low_ess, ess, std::max<double>(least_ess, kLeastDrawsForTail)};
   return {};
 }
 

@@ -12,7 +12,9 @@ struct Prior {
   Vector scale;
 
   /// At location zero and scale one.
-  static Prior unit(Index size, kernels::PriorShape shape = {}) { return {shape, Vector::Zero(size), Vector::Ones(size)}; }
+  static Prior unit(Index size, kernels::PriorShape shape = {}) {
+    return {shape, Vector::Zero(size), Vector::Ones(size)};
+  }
 
   Index size() const { return location.size(); }
   bool is_gaussian() const { return shape.is_gaussian(); }

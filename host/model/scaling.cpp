@@ -34,7 +34,8 @@ bool may_be_wild(const ColumnSums& column) {
 
 /// The 1st and 99th percentiles, if the quartiles differ and the sample suggests that clipping matters.
 std::optional<kernels::Clip> clip_for(const std::vector<double>& values, const std::vector<double>& trials, double sd) {
-  const std::vector<double> at = frequency_quantiles(values, trials, std::vector{kClippedShare, 0.25, 0.75, 1 - kClippedShare});
+  const std::vector<double> at =
+      frequency_quantiles(values, trials, std::vector{kClippedShare, 0.25, 0.75, 1 - kClippedShare});
   const kernels::Clip clip{at[0], at[3]};
   // Half of the cells lie outside the quartiles, so the clipped sd is at least a third of their distance.
   constexpr double kMostQuartileDistanceInSds = 3.2;
@@ -86,7 +87,8 @@ void set_named_priors(const PriorOptions& options, const std::vector<std::string
   for (const CoefficientPrior& named : options.coefficients) {
     const auto j = to_size(std::find(names.begin(), names.end(), named.name) - names.begin());
     if (j == names.size())
-      refuse("{}: there is no coefficient {}{}", option("coefficient-prior"), quote(named.name), hint(names, named.name));
+      refuse("{}: there is no coefficient {}{}", option("coefficient-prior"), quote(named.name),
+             hint(names, named.name));
     scaled.prior.location[to_index(j)] = named.location * scaled.scaling.scale[j];
     scaled.prior.scale[to_index(j)] = named.scale * scaled.scaling.scale[j];
   }
@@ -105,8 +107,9 @@ double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
   return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());
 }
 
-ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows, const std::vector<std::string>& names,
-                          bool intercept, const FitOptions& options, std::vector<Notice>& notices) {
+ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows,
+                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
+                          std::vector<Notice>& notices) {
   const PriorOptions& wanted = options.prior;
   std::vector<ColumnSums> columns = statistics.columns;
   if (wanted.scaling == PriorScaling::automatic) {
@@ -114,10 +117,10 @@ ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource
     for (const size_t j : tame_wild_columns(columns, rows, thread_count(options.compute.threads)))
       wild.push_back(names[j]);
     if (!wild.empty()) {
-      notices.push_back(
-          notice(NoticeCode::wild_cells, "wild cells in {}: the prior's scale comes from the column clipped to its 1st and 99th "
-                      "percentiles; the data are not clipped",
-                      quote_list(wild)));
+      notices.push_back(notice(NoticeCode::wild_cells,
+                               "wild cells in {}: the prior's scale comes from the column clipped to its 1st and 99th "
+                               "percentiles; the data are not clipped",
+                               quote_list(wild)));
     }
   }
 
@@ -131,7 +134,8 @@ ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource
     const bool by_range = !column.has_inner_value && wanted.scaling == PriorScaling::automatic;
     double scale = by_range ? column.max - column.min : sample_sd(column);
     if (constant) scale = column.max == 0 ? 1 : std::fabs(column.max);
-    if (!(scale > kLeastScale)) refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
+    if (!(scale > kLeastScale))
+      refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
     const double centre = raw || is_intercept || !intercept ? 0 : constant ? column.max : column.mean;
     scaled.scaling.centre.push_back(centre);
     scaled.scaling.scale.push_back(scale);

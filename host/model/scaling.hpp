@@ -36,7 +36,8 @@ struct ScaledPrior {
 };
 
 /// `names` has one entry a coefficient.
-ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows, const std::vector<std::string>& names,
-                          bool intercept, const FitOptions& options, std::vector<Notice>& notices);
+ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows,
+                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
+                          std::vector<Notice>& notices);
 
 }  // namespace logis::host

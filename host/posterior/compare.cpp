@@ -14,7 +14,10 @@ void require_same_data(std::span<const Model> models) {
   for (size_t m = 1; m < models.size(); ++m) {
     const ModelState& other = models[m].state();
     if (other.summary.rows != first.summary.rows) {
-      host::refuse("model {} was fitted to {} rows and model 1 to {}, so they cannot be compared; if missing cells are the cause, fit both with {}", m + 1, other.summary.rows, first.summary.rows, host::option("missing", "indicator"));
+      host::refuse(
+          "model {} was fitted to {} rows and model 1 to {}, so they cannot be compared; if missing cells are the "
+          "cause, fit both with {}",
+          m + 1, other.summary.rows, first.summary.rows, host::option("missing", "indicator"));
     }
     if (other.fingerprint != first.fingerprint) {
       host::refuse("models 1 and {} were fitted to different rows or outcomes, so they cannot be compared", m + 1);

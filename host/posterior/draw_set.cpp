@@ -15,8 +15,9 @@ constexpr double kRidge = 1e-12;
 PreparedDraws::PreparedDraws(const Sample& sample, const Compute& compute)
     : set_{{to_std(span_of(sample.centre))}, to_size(sample.stored()), to_size(sample.count())} {
   const Index width = sample.centre.size();
-  const int threads =
-      trim_threads(compute, {kPairsLikeWhiteningACell * static_cast<double>(sample.deviations.size()), static_cast<double>(width)}).threads;
+  const int threads = trim_threads(compute, {kPairsLikeWhiteningACell * static_cast<double>(sample.deviations.size()),
+                                             static_cast<double>(width)})
+                          .threads;
   set_.weights = to_std(span_of(sample.weights));
   set_.weights.resize(kernels::round_up(set_.count, set_.stored));
   if (compute.precision == Precision::float64) set_.arithmetic = kernels::Arithmetic::float64;

@@ -8,25 +8,30 @@ Sections sections_of_format_1(ByteReader reader) {
   const Json header = parse_json(reader.take(reader.number()));
   const Json& summary = header.at("summary");
   Json notices = Json::array();
-  for (const Json& text : summary.at("notices")) notices.push_back({{"code", name_of(NoticeCode::other)}, {"text", text}});
-  if (summary.at("reliable") == false) notices.push_back({{"code", name_of(NoticeCode::unreliable)}, {"text", summary.at("verdict")}});
+  for (const Json& text : summary.at("notices"))
+    notices.push_back({{"code", name_of(NoticeCode::other)}, {"text", text}});
+  if (summary.at("reliable") == false)
+    notices.push_back({{"code", name_of(NoticeCode::unreliable)}, {"text", summary.at("verdict")}});
 
   Sections sections;
   sections.add_text("summary", dump(summary));
   sections.add_text("notices", dump(notices));
   sections.add_text("encoding", dump(header.at("encoding")));
   sections.add_text("prior", dump({{"family", header.at("prior_family")}, {"df", header.at("prior_df")}}));
-  sections.add_text("training", dump({{"fingerprint", reader.number()}, {"mode_log_likelihood", header.at("mode_log_likelihood")}}));
+  sections.add_text(
+      "training", dump({{"fingerprint", reader.number()}, {"mode_log_likelihood", header.at("mode_log_likelihood")}}));
 
   const size_t width = summary.at("coefficients").size();
   const auto draws = integer_from<size_t>(summary.at("draws"));
   const auto rows = integer_from<size_t>(summary.at("rows"));
   const bool mirrored = header.at("mirrored");
   require_agreement(width > 0);
-  for (const char* name : {"columns.centre", "columns.scale", "laplace.mode", "laplace.sd", "prior.location", "prior.scale", "draws.centre"})
+  for (const char* name : {"columns.centre", "columns.scale", "laplace.mode", "laplace.sd", "prior.location",
+                           "prior.scale", "draws.centre"})
     sections.bytes[name] = reader.take(width, sizeof(double));
   sections.bytes["draws.weights"] = reader.take(draws, sizeof(double));
-  sections.bytes["draws.deviations"] = reader.take(mirrored ? kernels::divide_up(draws, 2) : draws, width * sizeof(float));
+  sections.bytes["draws.deviations"] =
+      reader.take(mirrored ? kernels::divide_up(draws, 2) : draws, width * sizeof(float));
   if (!mirrored) sections.bytes["draws.ancestors"] = reader.take(draws, sizeof(std::int64_t));
   if (summary.contains("elpd_loo")) {
     for (const char* name : {"loo.elpd", "loo.pareto_k"}) sections.bytes[name] = reader.take(rows, sizeof(double));

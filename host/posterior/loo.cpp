@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "host/inference/weights.hpp"
 #include "host/base/messages.hpp"
+#include "host/inference/weights.hpp"
 #include "host/posterior/draw_set.hpp"
 
 namespace logis::host {
@@ -17,7 +17,8 @@ SumWithError sum_over_rows(const Vector& values, std::span<const double> weights
   return {sum, std::sqrt(squares * count / std::max(count - 1, count / 2))};
 }
 
-void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute, Summary& summary) {
+void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute,
+             Summary& summary) {
   constexpr size_t kRowsShown = 10;
   const double limit = pareto_k_limit(to_size(sample.count()));
   Loo& loo = summary.loo.emplace(rows.leave_one_out(backend, PreparedDraws(sample, compute).set(), limit));
@@ -28,9 +29,10 @@ void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, c
 
   const std::span<const size_t> high = loo.high_k_rows;
   if (high.empty()) return;
-  summary.notices.push_back(notice(NoticeCode::loo_optimistic, "LOO is optimistic for {} with Pareto k over {:.2f}: {}{}",
-                                   count_of(high.size(), "row"), limit, fmt::join(high.first(std::min(high.size(), kRowsShown)), ", "),
-                                   high.size() > kRowsShown ? ", ..." : ""));
+  summary.notices.push_back(
+      notice(NoticeCode::loo_optimistic, "LOO is optimistic for {} with Pareto k over {:.2f}: {}{}",
+             count_of(high.size(), "row"), limit, fmt::join(high.first(std::min(high.size(), kRowsShown)), ", "),
+             high.size() > kRowsShown ? ", ..." : ""));
 }
 
 }  // namespace logis::host

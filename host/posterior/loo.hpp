@@ -9,7 +9,8 @@
 namespace logis::host {
 
 /// Cross-validates the standardised rows, and puts the result and its notice in the summary.
-void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute, Summary& summary);
+void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute,
+             Summary& summary);
 
 struct SumWithError {
   double sum;

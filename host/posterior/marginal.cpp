@@ -1,8 +1,8 @@
 #include <numbers>
 
 #include "host/base/messages.hpp"
-#include "host/posterior/model_state.hpp"
 #include "host/base/quantiles.hpp"
+#include "host/posterior/model_state.hpp"
 
 namespace logis {
 namespace {
@@ -43,17 +43,17 @@ Marginal Model::marginal(size_t coefficient) const {
       values_at_weights(span_of(values), span_of(state.sample.weights), std::array{0.005, 0.25, 0.75, 0.995});
   const double margin = std::max((at[3] - at[0]) / 4, state.laplace_sd[coefficient] / 4);
   const Vector grid = Vector::LinSpaced(kPoints, at[0] - margin, at[3] + margin);
-  const Vector posterior = smooth_density(values, state.sample.weights, grid,
-                                          kBandwidthInQuartileDistances * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
+  const Vector posterior = smooth_density(
+      values, state.sample.weights, grid,
+      kBandwidthInQuartileDistances * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
   Marginal found{to_std(span_of(grid)), to_std(span_of(posterior)),
                  density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid)};
 
   // A centred intercept is a sum of the coefficients that have the priors, and only normals sum to their own kind.
   const bool is_sum = state.scaling.intercept && j == 0 && !to_vector(state.scaling.centre).isZero(0);
   if (is_sum && !state.prior.is_gaussian()) return found;
-  found.prior =
-      density(state.prior.shape, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
-              state.scaling.sd_in_data_units(state.prior.scale, j), grid);
+  found.prior = density(state.prior.shape, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
+                        state.scaling.sd_in_data_units(state.prior.scale, j), grid);
   return found;
 }
 

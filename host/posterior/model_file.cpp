@@ -22,7 +22,9 @@ constexpr size_t kWordBytes = sizeof(std::uint64_t);
 /// A reader may pass over a section that it does not know only if the name starts with this.
 constexpr std::string_view kSkippablePrefix = "extra.";
 
-void append_number(std::string& bytes, std::uint64_t value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+void append_number(std::string& bytes, std::uint64_t value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
 
 host::Sections read_sections(host::ByteReader reader) {
   host::Sections sections;
@@ -37,7 +39,8 @@ Model model_of(host::Sections sections) {
   auto state = std::make_shared<ModelState>(host::take_state(sections));
   for (const auto& [name, bytes] : sections.bytes) {
     if (!name.starts_with(kSkippablePrefix))
-      host::refuse("the model file has a section {} that this logis does not know; it needs a newer logis", quote(name));
+      host::refuse("the model file has a section {} that this logis does not know; it needs a newer logis",
+                   quote(name));
     state->unknown_sections.emplace(name, bytes);
   }
   return Model(std::move(state));
@@ -66,13 +69,15 @@ std::string Model::to_bytes() const {
 
 Model Model::from_bytes(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) host::refuse("this is not a logis model file");
-  if (bytes.size() < kMagic.size() + 3 * kWordBytes) host::refuse("the model file is damaged: it is cut short; fit the model again");
+  if (bytes.size() < kMagic.size() + 3 * kWordBytes)
+    host::refuse("the model file is damaged: it is cut short; fit the model again");
   const std::string_view covered = bytes.substr(0, bytes.size() - kWordBytes);
   host::ByteReader reader(covered.substr(kMagic.size()));
   const std::uint64_t version = reader.number();
   if (version > kFormatVersion) {
-    host::refuse("the model file has format version {}, and this logis reads up to {}; it needs a newer logis, or is damaged",
-                 version, kFormatVersion);
+    host::refuse(
+        "the model file has format version {}, and this logis reads up to {}; it needs a newer logis, or is damaged",
+        version, kFormatVersion);
   }
   if (host::ByteReader(bytes.substr(covered.size())).number() != XXH64(covered.data(), covered.size(), 0))
     host::refuse("the model file is damaged: its checksum is wrong; copy it again, or fit the model again");

@@ -59,7 +59,8 @@ Json to_json(const Notice& notice) { return {{"code", name_of(notice.code)}, {"t
 void require_sound_draws(const ModelState& state) {
   const Sample& sample = state.sample;
   require_agreement((sample.weights.array() >= 0).all() && std::fabs(sample.weights.sum() - 1) < kWeightSumTolerance);
-  require_agreement(sample.centre.allFinite() && sample.deviations.allFinite() && (to_vector(state.scaling.scale).array() > 0).all());
+  require_agreement(sample.centre.allFinite() && sample.deviations.allFinite() &&
+                    (to_vector(state.scaling.scale).array() > 0).all());
   for (const Index ancestor : sample.ancestors)
     require_agreement(ancestor >= 0 && ancestor < kMostAncestorsPerDraw * std::max(sample.count(), kFewDraws));
 }
@@ -76,7 +77,8 @@ Sections sections_of(const ModelState& state) {
   sections.add_text("notices", dump(notices));
   sections.add_text("encoding", dump(encoding_to_json(state.encoding)));
   sections.add_text("prior", dump({{"family", kFamilies(state.prior.shape.family)}, {"df", state.prior.shape.df}}));
-  sections.add_text("training", dump({{"fingerprint", state.fingerprint}, {"mode_log_likelihood", state.mode_log_likelihood}}));
+  sections.add_text("training",
+                    dump({{"fingerprint", state.fingerprint}, {"mode_log_likelihood", state.mode_log_likelihood}}));
   sections.bytes["draws.deviations"] = bytes_of(state.sample.deviations);
   for_each_array(state, [&](const char* name, const auto& array, size_t /*length*/, bool may_be_empty) {
     if (array.size() > 0 || !may_be_empty) sections.bytes[name] = bytes_of(array);

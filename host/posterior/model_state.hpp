@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/inference/sample.hpp"
 #include "host/design/encoding.hpp"
+#include "host/inference/sample.hpp"
 #include "host/model/scaling.hpp"
 #include "logis/model.hpp"
 

@@ -5,15 +5,15 @@
 #include <numeric>
 
 #include "host/base/devices.hpp"
-#include "host/base/progress.hpp"
 #include "host/base/memory.hpp"
 #include "host/base/messages.hpp"
-#include "host/table/cells.hpp"
+#include "host/base/progress.hpp"
+#include "host/base/quantiles.hpp"
 #include "host/design/design.hpp"
-#include "host/rows/arrays.hpp"
 #include "host/posterior/draw_set.hpp"
 #include "host/posterior/model_state.hpp"
-#include "host/base/quantiles.hpp"
+#include "host/rows/arrays.hpp"
+#include "host/table/cells.hpp"
 #include "kernels/parallel.hpp"
 #include "logis/devices.hpp"
 #include "logis/fit.hpp"
@@ -65,7 +65,8 @@ kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const Pr
 void validate(const PredictOptions& options) {
   if (options.interval && !(*options.interval > 0 && *options.interval <= kWidestInterval))
     host::refuse("{} must be over 0 and at most {}", host::option("interval"), kWidestInterval);
-  if (options.below && !(*options.below > 0 && *options.below < 1)) host::refuse("{} must be between 0 and 1", host::option("below"));
+  if (options.below && !(*options.below > 0 && *options.below < 1))
+    host::refuse("{} must be between 0 and 1", host::option("below"));
 }
 
 class Predictor::Impl {
@@ -83,7 +84,8 @@ class Predictor::Impl {
         host::Work{static_cast<double>(state.sample.stored()), static_cast<double>(rows.width())}.products();
     on_engine(rows.count, on_device, [&](Engine& chosen) {
       const double products = chosen.device == host::kCpu ? kProductsInReport : kProductsInGpuReport;
-      const size_t step = compute.progress ? static_cast<size_t>(products / row_products) + kLeastRowsInReport : rows.count;
+      const size_t step =
+          compute.progress ? static_cast<size_t>(products / row_products) + kLeastRowsInReport : rows.count;
       if (step >= rows.count) return chosen.scorer->score(rows, scores_from(out, 0, options));
       for (size_t first = 0; first < rows.count; first += step) {
         host::report(compute, "scoring", static_cast<double>(first) / static_cast<double>(rows.count));
@@ -261,8 +263,10 @@ std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals,
       const std::string_view label = k == 0 ? "" : trim(labels.levels[k - 1]);
       if (counts[k] > 0) groups[k] = &totals.groups[std::string(label)];
     }
-    require_memory(sizeof(double) * static_cast<double>(totals.groups.size() * draws),
-                   fmt::format("{} with {} groups and {} draws", host::option("totals-by"), totals.groups.size(), draws), impl_->compute);
+    require_memory(
+        sizeof(double) * static_cast<double>(totals.groups.size() * draws),
+        fmt::format("{} with {} groups and {} draws", host::option("totals-by"), totals.groups.size(), draws),
+        impl_->compute);
     std::vector<double*> sums(counts.size());
     for (size_t k = 0; k < counts.size(); ++k) {
       if (counts[k] == 0) continue;

@@ -70,8 +70,8 @@ Summary summary_from_json(const Json& json) {
             .log_evidence_se = optional_from<double>(json.at("log_evidence_se")),
             .log_evidence_laplace = number_from(json.at("log_evidence_laplace"))};
   if (json.contains("elpd_loo")) {
-    s.loo = Loo{number_from(json.at("elpd_loo")), number_from(json.at("elpd_loo_se")),
-                number_from(json.at("p_loo")), number_from(json.at("loo_k_limit"))};
+    s.loo = Loo{number_from(json.at("elpd_loo")), number_from(json.at("elpd_loo_se")), number_from(json.at("p_loo")),
+                number_from(json.at("loo_k_limit"))};
     for (const Json& row : json.at("loo_high_k_rows")) s.loo->high_k_rows.push_back(integer_from<size_t>(row));
   }
   for (const Json& c : json.at("coefficients")) {

@@ -1,12 +1,12 @@
 #include "logis/tail.hpp"
 
-#include "host/inference/expectation.hpp"
-#include "host/inference/rare_event.hpp"
 #include "host/base/memory.hpp"
 #include "host/base/messages.hpp"
 #include "host/design/design.hpp"
-#include "host/rows/arrays.hpp"
+#include "host/inference/expectation.hpp"
+#include "host/inference/rare_event.hpp"
 #include "host/posterior/model_state.hpp"
+#include "host/rows/arrays.hpp"
 #include "host/rows/local_rows.hpp"
 #include "logis/fit.hpp"
 #include "logis/predictor.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 using namespace host;
 
-constexpr size_t kDrawsToJudge = 1000;  // with fewer, a high Pareto k is mostly noise
+constexpr size_t kDrawsToJudge = 1000;         // with fewer, a high Pareto k is mostly noise
 constexpr double kLargestCountingError = 0.1;  // relative
 constexpr double kLogLikelihoodRounding = 1e-6;
 constexpr double kRelativeLogLikelihoodRounding = 1e-10;
@@ -33,7 +33,8 @@ void require_training_rows(const ModelState& state, const Problem& problem, cons
   if (checked.fingerprint() != state.fingerprint) refuse_other_data("the outcomes or the order of the rows differ");
   const Vector mode = state.scaling.standardised(to_vector(state.laplace_mode));
   const double found = problem.likelihood().evaluate(span_of(mode))[0];
-  if (!(std::fabs(found - state.mode_log_likelihood) < kLogLikelihoodRounding + kRelativeLogLikelihoodRounding * std::fabs(found)))
+  if (!(std::fabs(found - state.mode_log_likelihood) <
+        kLogLikelihoodRounding + kRelativeLogLikelihoodRounding * std::fabs(found)))
     refuse_other_data("the features differ");
 }
 
@@ -53,7 +54,8 @@ std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, R
                  fmt::format("a tail probability from {} draws", options.draws), options.compute);
   const Work work{
       static_cast<double>(points.count) * draws / 2 * (static_cast<double>(training.count) + kRowsLikeADraw), width,
-      sizeof(double) * width * static_cast<double>(training.count), kCallsInSampling * static_cast<double>(points.count),
+      sizeof(double) * width * static_cast<double>(training.count),
+      kCallsInSampling * static_cast<double>(points.count),
       kUsualNewtonPasses * width * width * static_cast<double>(points.count * training.count)};
   LocalRows rows(std::move(training), numbers);
   const int device = rows.start(options.compute, work);
@@ -76,9 +78,10 @@ std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, R
       results.push_back({NAN, NAN, NAN, true});
       continue;
     }
-    Expectation& result = results.emplace_back(half_space_probability(problem, laplace, features.col(r), bound, options.draws,
-                                                   state.summary.log_evidence - checked.statistics.outcome.log_binomial,
-                                                   state.summary.log_evidence_se.value_or(0)));
+    Expectation& result = results.emplace_back(
+        half_space_probability(problem, laplace, features.col(r), bound, options.draws,
+                               state.summary.log_evidence - checked.statistics.outcome.log_binomial,
+                               state.summary.log_evidence_se.value_or(0)));
     result.reliable = result.reliable && state.summary.reliable.value_or(false);
     if (result.reliable || options.draws < kDrawsToJudge) continue;
 
@@ -88,17 +91,19 @@ std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, R
         sample.mirror(sample.deviations.cast<double>() * features.col(r), sample.centre.dot(features.col(r)));
     const Vector inside = (logits.array() < bound).cast<double>();
     const Expectation counted = self_normalised(sample, inside);
-    if (counted.reliable && state.summary.reliable == true && counted.se < kLargestCountingError * counted.mean) result = counted;
+    if (counted.reliable && state.summary.reliable == true && counted.se < kLargestCountingError * counted.mean)
+      result = counted;
   }
   return results;
 }
 
 std::vector<Expectation> tails(const Model& model, const kernels::Rows& training, RowNumbers numbers,
                                const kernels::Rows& points, TailOptions options) {
-  return with_fallback(Compute(options.compute), training.device_pointer(), [&](const Compute& compute, const auto& /*notice*/) {
-    options.compute = compute;
-    return try_tails(model, training, numbers, points, options);
-  });
+  return with_fallback(Compute(options.compute), training.device_pointer(),
+                       [&](const Compute& compute, const auto& /*notice*/) {
+                         options.compute = compute;
+                         return try_tails(model, training, numbers, points, options);
+                       });
 }
 
 }  // namespace

@@ -11,8 +11,10 @@ std::string text_of(const Fault& fault) {
   switch (fault.kind) {
     case Fault::nan_weights: return "some weights are not numbers";
     case Fault::one_draw: return "one draw has nearly all the weight";
-    case Fault::high_pareto_k: return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", fault.value, fault.limit);
-    case Fault::low_ess: return fmt::format("the effective sample size is {:.0f}, under {:.0f}", fault.value, fault.limit);
+    case Fault::high_pareto_k:
+      return fmt::format("Pareto k is {:.2f}, over its limit of {:.2f}", fault.value, fault.limit);
+    case Fault::low_ess:
+      return fmt::format("the effective sample size is {:.0f}, under {:.0f}", fault.value, fault.limit);
     case Fault::unfinished_tempering: return fmt::format("tempering had not finished after {} stages", fault.value);
     case Fault::no_mixing: return "the particles do not mix";
     case Fault::few_ancestors: return fmt::format("the particles descend from only {:.0f} ancestors", fault.value);
@@ -33,7 +35,8 @@ std::string reason_for_rung(const Inference& inference) {
   if (inference.start == Start::laplace) return "the Laplace fit is a good proposal";
   std::string reason = "the prior has heavy tails";
   for (const FailedRung& rung : inference.failed_rungs)
-    reason = (rung.start == Start::laplace ? "the Laplace proposal " : reason + ", and the refined one ") + text_of(rung);
+    reason =
+        (rung.start == Start::laplace ? "the Laplace proposal " : reason + ", and the refined one ") + text_of(rung);
   return reason;
 }
 
@@ -49,50 +52,64 @@ void add_identification_notices(const Identification& found, const Prior& prior,
   const auto named = [&](const std::vector<Index>& indices, bool with_intercept) {
     std::vector<std::string> list;
     for (const Index j : indices) {
-      if (with_intercept || indices.size() == 1 || names[to_size(j)] != kInterceptName) list.push_back(names[to_size(j)]);
+      if (with_intercept || indices.size() == 1 || names[to_size(j)] != kInterceptName)
+        list.push_back(names[to_size(j)]);
     }
     return quote_list(list);
   };
   if (!found.dependent.empty()) {
-    notices.push_back(notice(NoticeCode::dependent_columns, "linearly dependent columns: {}; only the prior tells their coefficients apart",
+    notices.push_back(notice(NoticeCode::dependent_columns,
+                             "linearly dependent columns: {}; only the prior tells their coefficients apart",
                              named(found.dependent, true)));
   }
   if (!found.separating.empty()) {
-    notices.push_back(notice(NoticeCode::separation, "the outcome is separated by {}; only the prior keeps such coefficients finite",
+    notices.push_back(notice(NoticeCode::separation,
+                             "the outcome is separated by {}; only the prior keeps such coefficients finite",
                              named(found.separating, false)));
   }
   if (!found.pivots.empty() && prior.tail_index() <= kTailIndexWithSd) {
-    notices.push_back({NoticeCode::no_moments, "under this prior those coefficients may have no mean or sd; use their medians and intervals"});
+    notices.push_back({NoticeCode::no_moments,
+                       "under this prior those coefficients may have no mean or sd; use their medians and intervals"});
   }
 }
 
-void add_notices(const Inference& inference, const Problem& problem, const std::vector<std::string>& names, Summary& summary) {
+void add_notices(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
+                 Summary& summary) {
   std::vector<Notice>& notices = summary.notices;
   const bool sampled = inference.result.method != Method::laplace;
-  if (!sampled && !inference.laplace.converged) notices.push_back({NoticeCode::mode_not_found, "the search for the mode did not converge"});
+  if (!sampled && !inference.laplace.converged)
+    notices.push_back({NoticeCode::mode_not_found, "the search for the mode did not converge"});
   if (names.size() > summary.rows) {
-    notices.push_back(notice(NoticeCode::more_coefficients_than_rows,
-                             "there are more coefficients ({}) than rows ({}), so the prior decides much of the posterior",
-                             names.size(), summary.rows));
+    notices.push_back(
+        notice(NoticeCode::more_coefficients_than_rows,
+               "there are more coefficients ({}) than rows ({}), so the prior decides much of the posterior",
+               names.size(), summary.rows));
   }
   add_identification_notices(inference.identification, problem.prior, names, notices);
   if (problem.jitter > 0) {
-    notices.push_back(notice(NoticeCode::singular_curvature,
-                             "the curvature is nearly singular, so the proposal has a jitter of {:g} times its diagonal", problem.jitter));
+    notices.push_back(notice(
+        NoticeCode::singular_curvature,
+        "the curvature is nearly singular, so the proposal has a jitter of {:g} times its diagonal", problem.jitter));
   }
   if (problem.options.compute.kernel == Kernel::fused && summary.kernel != "fused" && sampled) {
-    notices.push_back(notice(NoticeCode::kernel_unavailable, "{} needs mixed precision, at most 256 coefficients and compute capability 8.0, so cuBLAS did the work", option("kernel", "fused")));
+    notices.push_back(
+        notice(NoticeCode::kernel_unavailable,
+               "{} needs mixed precision, at most 256 coefficients and compute capability 8.0, so cuBLAS did the work",
+               option("kernel", "fused")));
   }
 }
 
 }  // namespace
 
-std::string verdict(const std::optional<Fault>& fault, std::string_view cure, double ess, std::optional<double> pareto_k) {
+std::string verdict(const std::optional<Fault>& fault, std::string_view cure, double ess,
+                    std::optional<double> pareto_k) {
   if (fault) return fmt::format("unreliable: {}. {}", text_of(*fault), cure);
-  return fmt::format("reliable: {:.0f} effective draws{}", ess, pareto_k ? fmt::format(", Pareto k {:.2f}", *pareto_k) : "");
+  return fmt::format("reliable: {:.0f} effective draws{}", ess,
+                     pareto_k ? fmt::format(", Pareto k {:.2f}", *pareto_k) : "");
 }
 
-void describe(const Inference& inference, const Problem& problem, const std::vector<std::string>& names, Summary& summary) {
+void describe(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
+              Summary& summary) {
   constexpr std::array kStartNames{"laplace", "ep", "prior"};
   constexpr std::array kArithmeticNames{"mixed", "single", "double"};
   const SamplerResult& result = inference.result;
@@ -113,7 +130,8 @@ void describe(const Inference& inference, const Problem& problem, const std::vec
   summary.log_evidence_se = result.log_evidence_se;
   summary.verdict = "approximate: a Gaussian at the mode, with no check of how well it fits";
   if (result.ess) {
-    const Notice line{NoticeCode::unreliable, verdict(result.fault, cure_for(result, asked), *result.ess, result.pareto_k)};
+    const Notice line{NoticeCode::unreliable,
+                      verdict(result.fault, cure_for(result, asked), *result.ess, result.pareto_k)};
     summary.reliable = !result.fault;
     summary.verdict = line.text();
     if (result.fault) summary.fault = line;

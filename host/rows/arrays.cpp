@@ -18,8 +18,10 @@ Encoding encoding_of(const Data& data, bool intercept) {
   const size_t width = columns + (intercept ? 1 : 0);
   if (data.features.rows == 0) refuse("there are no rows to fit");
   if (data.outcome.data == nullptr) refuse("a fit needs the outcomes");
-  if (width == 0 || width > kMaxCoefficients) refuse("a model needs from 1 to {} coefficients, not {}", kMaxCoefficients, width);
-  if (!data.names.empty() && data.names.size() != columns) refuse("there are {} names for {} features", data.names.size(), columns);
+  if (width == 0 || width > kMaxCoefficients)
+    refuse("a model needs from 1 to {} coefficients, not {}", kMaxCoefficients, width);
+  if (!data.names.empty() && data.names.size() != columns)
+    refuse("there are {} names for {} features", data.names.size(), columns);
 
   std::vector<std::string> names = data.names;
   while (names.size() < columns) names.push_back(fmt::format("V{}", names.size() + 1));
@@ -46,7 +48,8 @@ kernels::Rows rows_of(const Data& data, bool intercept) {
   attach(data.trials, rows.outcome.trials, "numbers of trials");
   attach(data.weights, rows.outcome.weights, "weights");
   attach(data.offset, rows.outcome.offsets, "offsets");
-  if (rows.on_device && rows.device_pointer() == nullptr) refuse("the data are said to be in device memory, but their pointer is null");
+  if (rows.on_device && rows.device_pointer() == nullptr)
+    refuse("the data are said to be in device memory, but their pointer is null");
   return rows;
 }
 

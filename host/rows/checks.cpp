@@ -9,8 +9,8 @@ constexpr double kLargestCell = 1e140;  // so that sums of squares are finite
 
 }  // namespace
 
-void require_sound_rows(const kernels::ColumnStatistics& statistics, kernels::Backend& backend, const kernels::Rows& rows,
-                        const Encoding& encoding, RowNumbers numbers) {
+void require_sound_rows(const kernels::ColumnStatistics& statistics, kernels::Backend& backend,
+                        const kernels::Rows& rows, const Encoding& encoding, RowNumbers numbers) {
   const Outcome& names = encoding.outcome;
   if (const size_t r = statistics.outcome.first_invalid_row; r != kernels::OutcomeSums::kNone) {
     double unused = 0;

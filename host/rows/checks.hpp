@@ -7,7 +7,7 @@
 namespace logis::host {
 
 /// Throws, naming the row and the column, if the statistics met a cell that cannot be fitted.
-void require_sound_rows(const kernels::ColumnStatistics& statistics, kernels::Backend& backend, const kernels::Rows& rows,
-                        const Encoding& encoding, RowNumbers numbers);
+void require_sound_rows(const kernels::ColumnStatistics& statistics, kernels::Backend& backend,
+                        const kernels::Rows& rows, const Encoding& encoding, RowNumbers numbers);
 
 }  // namespace logis::host

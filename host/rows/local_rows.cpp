@@ -31,7 +31,8 @@ CheckedRows LocalRows::check(const Encoding& encoding) {
   return found;
 }
 
-kernels::ColumnStatistics LocalRows::column_statistics(const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) {
+kernels::ColumnStatistics LocalRows::column_statistics(const std::vector<size_t>& columns,
+                                                       std::span<const kernels::Clip> clips) {
   return preparer_->column_statistics(rows_.select(columns), clips);
 }
 

@@ -18,7 +18,8 @@ class LocalRows final : public RowSource {
   /// If it chooses a GPU, the rows go there now.
   int start(const Compute& compute, const Work& work) override;
   CheckedRows check(const Encoding& encoding) override;
-  kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) override;
+  kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns,
+                                              std::span<const kernels::Clip> clips) override;
   FetchedRows fetch(const std::vector<size_t>& columns, size_t step) override;
   void standardise(const ColumnScales& scales) override { scales.apply(rows_); }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;

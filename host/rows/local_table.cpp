@@ -39,7 +39,8 @@ RowSource& LocalTable::encode(const Encoding& encoding) {
     throw TooManyRows(error.marked());
   }
   encoding_ = encoding;
-  return rows_.emplace(design_.emplace(table_, encoding_, Design::Unscorable::refuse, numbers()).rows(), numbers(), used_before_);
+  return rows_.emplace(design_.emplace(table_, encoding_, Design::Unscorable::refuse, numbers()).rows(), numbers(),
+                       used_before_);
 }
 
 }  // namespace logis::host

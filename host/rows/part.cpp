@@ -12,7 +12,10 @@ using namespace host;
 class Part::Impl {
  public:
   Impl(Table table, size_t index, Compute compute)
-      : stored_rows_(table.rows), table_(std::move(table), LocalTable::Extent::part, compute), index_(index), compute_(std::move(compute)) {
+      : stored_rows_(table.rows),
+        table_(std::move(table), LocalTable::Extent::part, compute),
+        index_(index),
+        compute_(std::move(compute)) {
     validate(compute_);
   }
 
@@ -20,7 +23,8 @@ class Part::Impl {
     plan_ = std::move(plan);
     if (const auto* counting = std::get_if<CountCells>(&request)) return {table_.count_cells(*counting)};
     take_place();
-    if (const auto* summarising = std::get_if<SummariseValues>(&request)) return {table_.summarise_values(*summarising)};
+    if (const auto* summarising = std::get_if<SummariseValues>(&request))
+      return {table_.summarise_values(*summarising)};
     if (table_.rows() == 0) return {};
 
     encode_rows();
@@ -39,7 +43,8 @@ class Part::Impl {
  private:
   void take_place() {
     const std::vector<size_t>& firsts = plan_.first_rows;
-    if (index_ + 1 >= firsts.size() || firsts[index_ + 1] - firsts[index_] != stored_rows_) refuse("the data changed during the fit");
+    if (index_ + 1 >= firsts.size() || firsts[index_ + 1] - firsts[index_] != stored_rows_)
+      refuse("the data changed during the fit");
     table_.follow(firsts[index_], plan_.first_used_rows.empty() ? 0 : plan_.first_used_rows.at(index_));
     if (!std::exchange(is_filtered_, true)) table_.filter(plan_.filter);
   }
@@ -67,16 +72,21 @@ class Part::Impl {
         request);
     if (!likelihood_) return reply;
     const auto* summing = std::get_if<SumRemainders>(&request);
-    const kernels::Arithmetic used = likelihood_->supported(summing != nullptr ? summing->arithmetic : kernels::Arithmetic::mixed);
+    const kernels::Arithmetic used =
+        likelihood_->supported(summing != nullptr ? summing->arithmetic : kernels::Arithmetic::mixed);
     reply.route = {backend_->name(), likelihood_->kernel(used), used};
     return reply;
   }
 
   CheckedRows answer(const CheckRows& /*request*/) { return rows_->check(encoding_); }
-  kernels::ColumnStatistics answer(const SumColumns& request) { return rows_->column_statistics(request.columns, request.clips); }
+  kernels::ColumnStatistics answer(const SumColumns& request) {
+    return rows_->column_statistics(request.columns, request.clips);
+  }
   FetchedRows answer(const FetchRows& request) { return rows_->fetch(request.columns, request.step); }
   kernels::Quadratic answer(const Expand& request) { return likelihood(request.step).expand(request.point); }
-  kernels::Quadratic answer(const MatchMoments& request) { return likelihood(request.step).match_moments(request.gaussian); }
+  kernels::Quadratic answer(const MatchMoments& request) {
+    return likelihood(request.step).match_moments(request.gaussian);
+  }
   std::vector<double> answer(const Evaluate& request) { return likelihood(request.step).evaluate(request.points); }
 
   Loo answer(const LeaveEachRowOut& request) {
@@ -134,7 +144,8 @@ class Part::Impl {
   kernels::Frame frame_;
 };
 
-Part::Part(Table table, size_t index, Compute compute) : impl_(std::make_unique<Impl>(std::move(table), index, std::move(compute))) {}
+Part::Part(Table table, size_t index, Compute compute)
+    : impl_(std::make_unique<Impl>(std::move(table), index, std::move(compute))) {}
 Part::~Part() = default;
 Part::Part(Part&&) noexcept = default;
 Part& Part::operator=(Part&&) noexcept = default;

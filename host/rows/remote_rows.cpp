@@ -20,8 +20,12 @@ class RemoteLikelihood final : public kernels::Likelihood {
  public:
   RemoteLikelihood(RemoteRows& rows, size_t width, size_t step) : rows_(rows), width_(width), step_(step) {}
 
-  kernels::Quadratic expand(std::span<const double> point) override { return sum_quadratics(Expand{step_, {point.begin(), point.end()}}); }
-  kernels::Quadratic match_moments(const kernels::Frame& gaussian) override { return sum_quadratics(MatchMoments{step_, gaussian}); }
+  kernels::Quadratic expand(std::span<const double> point) override {
+    return sum_quadratics(Expand{step_, {point.begin(), point.end()}});
+  }
+  kernels::Quadratic match_moments(const kernels::Frame& gaussian) override {
+    return sum_quadratics(MatchMoments{step_, gaussian});
+  }
 
   std::vector<double> evaluate(std::span<const double> points) override {
     std::vector<double> values(points.size() / width_);
@@ -32,7 +36,8 @@ class RemoteLikelihood final : public kernels::Likelihood {
   void set_frame(kernels::Frame frame) override { frame_ = std::move(frame); }
 
   /// The fit's own backend is the CPU's, so these cells are on the host.
-  void remainders(kernels::Cells<const float> draws, kernels::Arithmetic arithmetic, kernels::Cells<double> out) override {
+  void remainders(kernels::Cells<const float> draws, kernels::Arithmetic arithmetic,
+                  kernels::Cells<double> out) override {
     kernel_ = sum_into(out.span(), SumRemainders{framed(draws), arithmetic}).kernel;
   }
 
@@ -40,12 +45,18 @@ class RemoteLikelihood final : public kernels::Likelihood {
     sum_into(out.span(), SumGradientChanges{framed(draws)});
   }
 
-  kernels::Arithmetic supported(kernels::Arithmetic wanted) const override { return std::max(wanted, usual_.arithmetic); }
-  std::string kernel(kernels::Arithmetic /*arithmetic*/) const override { return kernel_.empty() ? usual_.kernel : kernel_; }
+  kernels::Arithmetic supported(kernels::Arithmetic wanted) const override {
+    return std::max(wanted, usual_.arithmetic);
+  }
+  std::string kernel(kernels::Arithmetic /*arithmetic*/) const override {
+    return kernel_.empty() ? usual_.kernel : kernel_;
+  }
   std::string device() const override { return usual_.device; }
 
  private:
-  FramedDraws framed(kernels::Cells<const float> draws) const { return {step_, frame_, {draws.values, draws.values + draws.size()}}; }
+  FramedDraws framed(kernels::Cells<const float> draws) const {
+    return {step_, frame_, {draws.values, draws.values + draws.size()}};
+  }
 
   template <class Asked>
   kernels::Quadratic sum_quadratics(Asked request) {
@@ -148,7 +159,8 @@ CheckedRows RemoteRows::check(const Encoding& /*encoding*/) {
   return whole;
 }
 
-kernels::ColumnStatistics RemoteRows::column_statistics(const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) {
+kernels::ColumnStatistics RemoteRows::column_statistics(const std::vector<size_t>& columns,
+                                                        std::span<const kernels::Clip> clips) {
   kernels::ColumnStatistics whole;
   ask(SumColumns{columns, {clips.begin(), clips.end()}}, reporting("scaling the columns"),
       [&](const kernels::ColumnStatistics& part) { whole.merge(part); });
@@ -174,8 +186,8 @@ std::unique_ptr<kernels::Likelihood> RemoteRows::likelihood(kernels::Backend& ba
 
 Loo RemoteRows::leave_one_out(kernels::Backend& /*backend*/, const kernels::DrawSet& draws, double pareto_k_limit) {
   Loo all;
-  ask(LeaveEachRowOut{draws, {draws.draws.begin(), draws.draws.end()}, pareto_k_limit}, reporting("leaving each row out"),
-      [&](const Loo& part) {
+  ask(LeaveEachRowOut{draws, {draws.draws.begin(), draws.draws.end()}, pareto_k_limit},
+      reporting("leaving each row out"), [&](const Loo& part) {
         all.effective_parameters += part.effective_parameters;
         append(all.high_k_rows, part.high_k_rows);
         append(all.pointwise, part.pointwise);

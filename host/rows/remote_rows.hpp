@@ -21,7 +21,8 @@ class RemoteRows final : public EncodableTable, public RowSource {
   bool is_at_hand() const override { return false; }
   int start(const Compute& compute, const Work& work) override;
   CheckedRows check(const Encoding& encoding) override;
-  kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) override;
+  kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns,
+                                              std::span<const kernels::Clip> clips) override;
   FetchedRows fetch(const std::vector<size_t>& columns, size_t step) override;
   void standardise(const ColumnScales& scales) override { plan_.scales = scales; }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
@@ -38,7 +39,8 @@ class RemoteRows final : public EncodableTable, public RowSource {
   }
 
  private:
-  Route round_trip(const Request& request, const std::function<void(double)>& progress, const std::function<void(Reply&)>& take);
+  Route round_trip(const Request& request, const std::function<void(double)>& progress,
+                   const std::function<void(Reply&)>& take);
   std::function<void(double)> reporting(std::string_view stage) const;
 
   const Parts& parts_;

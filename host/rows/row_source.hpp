@@ -46,7 +46,8 @@ class RowSource {
   /// Throws, naming the row and the column, at a cell that cannot be fitted.
   virtual CheckedRows check(const Encoding& encoding) = 0;
 
-  virtual kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns, std::span<const kernels::Clip> clips) = 0;
+  virtual kernels::ColumnStatistics column_statistics(const std::vector<size_t>& columns,
+                                                      std::span<const kernels::Clip> clips) = 0;
 
   /// Every `step`-th row of these columns, or of all if there are none.
   virtual FetchedRows fetch(const std::vector<size_t>& columns, size_t step) = 0;

@@ -16,7 +16,9 @@ namespace {
 constexpr double kSecondsInDay = 86400;
 constexpr double kLargestExactInteger = 0x1p53;
 
-bool is_integer_format(std::string_view format) { return format.size() == 1 && std::strchr("cCsSiIlL", format[0]) != nullptr; }
+bool is_integer_format(std::string_view format) {
+  return format.size() == 1 && std::strchr("cCsSiIlL", format[0]) != nullptr;
+}
 
 template <class Body>
 void with_integer_type(char format, const Body& body) {
@@ -33,7 +35,9 @@ void with_integer_type(char format, const Body& body) {
 }
 
 std::optional<ColumnType> type_of_format(std::string_view format) {
-  const auto is = [&](std::initializer_list<std::string_view> formats) { return std::ranges::count(formats, format) > 0; };
+  const auto is = [&](std::initializer_list<std::string_view> formats) {
+    return std::ranges::count(formats, format) > 0;
+  };
   const std::string_view kind = format.substr(0, 2);
   if (format == "b") return ColumnType::boolean;
   if (is_integer_format(format) || is({"e", "f", "g", "n"}) || kind == "d:" || kind == "tD") return ColumnType::number;
@@ -69,7 +73,8 @@ std::string time_of_day(double seconds) {
   const auto microseconds = static_cast<std::int64_t>(std::fmin(std::fmax(seconds, 0), kSecondsInDay) * 1e6 + 0.5);
   const std::int64_t whole = microseconds / 1'000'000;
   const std::int64_t fraction = microseconds % 1'000'000;
-  return fmt::format("{:02}:{:02}:{:02}{}", whole / 3600, whole / 60 % 60, whole % 60, fraction == 0 ? "" : fmt::format(".{:06}", fraction));
+  return fmt::format("{:02}:{:02}:{:02}{}", whole / 3600, whole / 60 % 60, whole % 60,
+                     fraction == 0 ? "" : fmt::format(".{:06}", fraction));
 }
 
 }  // namespace
@@ -110,7 +115,8 @@ struct ColumnImporter::Cells {
   double decimal(size_t r, size_t words, int scale) const {
     long double value = at<std::int32_t>(r, words - 1, words);
     for (size_t k = words - 1; k-- > 0;) value = value * 0x1p32L + at<std::uint32_t>(r, k, words);
-    return scale < 0 ? static_cast<double>(value) * std::pow(10.0, -scale) : static_cast<double>(value) / std::pow(10.0, scale);
+    return scale < 0 ? static_cast<double>(value) * std::pow(10.0, -scale)
+                     : static_cast<double>(value) / std::pow(10.0, scale);
   }
 };
 
@@ -121,7 +127,8 @@ ColumnImporter::ColumnImporter(const std::string& name, const ArrowSchema& type,
       column_{.name = name, .is_category = type.dictionary != nullptr} {
   const std::optional<ColumnType> found = type_of_format(format_);
   if (!found || (column_.is_category && type.dictionary->dictionary != nullptr)) {
-    refuse("column {} has {}, which is neither a number nor text; {} it", quote(name), format_.starts_with('+') ? "a nested type" : "the Arrow type " + quote(format_), option("drop"));
+    refuse("column {} has {}, which is neither a number nor text; {} it", quote(name),
+           format_.starts_with('+') ? "a nested type" : "the Arrow type " + quote(format_), option("drop"));
   }
   column_.type = *found;
   if (*found == ColumnType::text) text_.emplace(column_);
@@ -174,12 +181,14 @@ void ColumnImporter::append_plain(const Cells& cells) {
   } else if (format_ == "tdD") {
     add_numbers(cells, [&](size_t r) { return cells.at<std::int32_t>(r); });
   } else if (kind == "td" || kind == "ts" || kind == "tD") {
-    add_numbers(cells, [&, in_day = kSecondsInDay * ticks_in_second(format_.at(2))](size_t r) { return ticks(r) / in_day; });
+    add_numbers(cells,
+                [&, in_day = kSecondsInDay * ticks_in_second(format_.at(2))](size_t r) { return ticks(r) / in_day; });
   } else if (kind == "tt") {
     const char unit = format_.at(2);
     std::string text;
     add_texts(cells, [&](size_t r) -> std::string_view {
-      return text = time_of_day((unit == 's' || unit == 'm' ? cells.at<std::int32_t>(r) : ticks(r)) / ticks_in_second(unit));
+      return text = time_of_day((unit == 's' || unit == 'm' ? cells.at<std::int32_t>(r) : ticks(r)) /
+                                ticks_in_second(unit));
     });
   } else if (kind == "w:") {
     const auto width = static_cast<size_t>(format_parameters(format_)[0]);
@@ -188,7 +197,8 @@ void ColumnImporter::append_plain(const Cells& cells) {
     add_texts(cells, [&](size_t r) { return cells.string_view(r); });
   } else {
     const bool is_large = format_ == "U" || format_ == "Z";
-    add_texts(cells, [&](size_t r) { return is_large ? cells.string<std::int64_t>(r) : cells.string<std::int32_t>(r); });
+    add_texts(cells,
+              [&](size_t r) { return is_large ? cells.string<std::int64_t>(r) : cells.string<std::int32_t>(r); });
   }
 }
 
@@ -206,7 +216,8 @@ void ColumnImporter::add_integers(const Cells& cells) {
     if (cells.is_null(r) || std::fabs(static_cast<double>(cells.at<Integer>(r))) < kLargestExactInteger) continue;
     const std::vector<double> earlier = std::exchange(column_.numbers, {});
     text_.emplace(column_);
-    for (const double value : earlier) column_.codes.push_back(std::isnan(value) ? -1 : text_->code_of(fmt::format("{:.0f}", value)));
+    for (const double value : earlier)
+      column_.codes.push_back(std::isnan(value) ? -1 : text_->code_of(fmt::format("{:.0f}", value)));
   }
   if (!text_) return add_numbers(cells, [&](size_t r) { return cells.at<Integer>(r); });
   std::string text;

@@ -40,7 +40,8 @@ auto import_stream(ArrowArrayStream& stream, const MakeImporter& make) {
 class TableImporter {
  public:
   TableImporter(const ArrowSchema& schema, const NeedsOf& needs_of) {
-    if (std::string_view(schema.format) != "+s") host::refuse("a table must be an Arrow record batch, or a struct array");
+    if (std::string_view(schema.format) != "+s")
+      host::refuse("a table must be an Arrow record batch, or a struct array");
     for (std::int64_t j = 0; j < schema.n_children; ++j)
       names_.emplace_back(trim(schema.children[j]->name != nullptr ? schema.children[j]->name : ""));
     const std::vector<ColumnNeed> needs = needs_of(names_);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kStrayShare = 0.05;  // under it, cells that do not fit a type are slips in a column of that type
 constexpr size_t kLongestExample = 200;
-constexpr size_t kHashesKept = 4096;  // which estimates a count of distinct values to 1.6%
+constexpr size_t kHashesKept = 4096;             // which estimates a count of distinct values to 1.6%
 constexpr double kLeastShareIfAllDiffer = 0.92;  // five times that error under one
 
 void keep_smallest(std::vector<std::uint64_t>& hashes) {
@@ -70,7 +70,7 @@ void count_text(const Column& column, const Spelling& spelling, size_t first_row
 
 const Misfits& as_numbers(const CellCounts& counts) {
   return counts.as_comma_numbers.count < counts.as_point_numbers.count ? counts.as_comma_numbers
-                                                                         : counts.as_point_numbers;
+                                                                       : counts.as_point_numbers;
 }
 
 const Misfits& as_dates(const CellCounts& counts, DateOrder order) {
@@ -79,7 +79,9 @@ const Misfits& as_dates(const CellCounts& counts, DateOrder order) {
   return month_first ? counts.as_month_first : counts.as_day_first;
 }
 
-std::string cure_for_stray_text() { return fmt::format(", or name the column in {} or {}", option("categorical"), option("drop")); }
+std::string cure_for_stray_text() {
+  return fmt::format(", or name the column in {} or {}", option("categorical"), option("drop"));
+}
 
 [[noreturn]] void refuse_misfit(const Misfits& misfits, const std::string& name, std::string_view what,
                                 std::string_view cure) {
@@ -98,7 +100,7 @@ void Misfits::add(size_t cells, size_t first_row, std::string_view cell) {
 }
 
 CellCounts count_cells(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers,
-                bool mergeable) {
+                       bool mergeable) {
   CellCounts found{column.type, spelling, false, column.is_category};
   if (column.type == ColumnType::text) {
     count_text(column, spelling, first_row, mergeable, found);
@@ -118,9 +120,9 @@ void CellCounts::merge(const CellCounts& later) {
   is_category |= later.is_category;
   if (later.stored == ColumnType::text) stored = ColumnType::text;
   if (spelling.decimal != later.spelling.decimal) spelling.decimal = 0;
-  for (const auto kind :
-       {&CellCounts::as_point_numbers, &CellCounts::as_comma_numbers, &CellCounts::as_booleans, &CellCounts::as_day_first,
-        &CellCounts::as_month_first, &CellCounts::ambiguous_numbers, &CellCounts::ambiguous_dates}) {
+  for (const auto kind : {&CellCounts::as_point_numbers, &CellCounts::as_comma_numbers, &CellCounts::as_booleans,
+                          &CellCounts::as_day_first, &CellCounts::as_month_first, &CellCounts::ambiguous_numbers,
+                          &CellCounts::ambiguous_dates}) {
     (this->*kind).add((later.*kind).count, (later.*kind).row, (later.*kind).text);
   }
   has_comma |= later.has_comma;
@@ -145,8 +147,7 @@ Reading infer_reading(const CellCounts& counts, const std::string& name) {
     return misfits.count == 0 || static_cast<double>(misfits.count) < kStrayShare * static_cast<double>(counts.filled);
   };
   if (is_mostly(as_numbers(counts))) {
-    if (as_numbers(counts).count > 0)
-      refuse_misfit(as_numbers(counts), name, "numbers", cure_for_stray_text());
+    if (as_numbers(counts).count > 0) refuse_misfit(as_numbers(counts), name, "numbers", cure_for_stray_text());
     return {ColumnType::number, require_reading(counts, name, ColumnType::number)};
   }
   if (counts.as_booleans.count == 0) return {ColumnType::boolean, given};
@@ -156,8 +157,7 @@ Reading infer_reading(const CellCounts& counts, const std::string& name) {
     return {ColumnType::date, require_reading(counts, name, ColumnType::date)};
   }
   if (counts.has_comma && counts.as_point_numbers.count + counts.as_comma_numbers.count <= counts.filled) {
-    refuse_misfit(as_numbers(counts), name, "numbers with one decimal mark",
-                  cure_for_stray_text());
+    refuse_misfit(as_numbers(counts), name, "numbers with one decimal mark", cure_for_stray_text());
   }
   return {ColumnType::text, given};
 }
@@ -175,7 +175,8 @@ Spelling require_reading(const CellCounts& counts, const std::string& name, Colu
       return spelling;
     }
     if (counts.as_day_first.count + counts.as_month_first.count == 0) {
-      refuse("the date {} in row {} of column {} could put the day or the month first; say which with {} or mdy", quote(counts.ambiguous_dates.text), counts.ambiguous_dates.row, quote(name), option("date-order", "dmy"));
+      refuse("the date {} in row {} of column {} could put the day or the month first; say which with {} or mdy",
+             quote(counts.ambiguous_dates.text), counts.ambiguous_dates.row, quote(name), option("date-order", "dmy"));
     }
     spelling.date_order = counts.as_day_first.count == 0 ? DateOrder::day_first : DateOrder::month_first;
   } else if (counts.as_booleans.count > 0) {
@@ -185,7 +186,10 @@ Spelling require_reading(const CellCounts& counts, const std::string& name, Colu
     }
     if (counts.as_point_numbers.count + counts.as_comma_numbers.count == 0 && counts.ambiguous_numbers.count > 0 &&
         counts.has_comma) {
-      refuse("in column {}, the mark in {} (row {}) could be a decimal mark or group thousands; name the decimal mark with {}", quote(name), quote(counts.ambiguous_numbers.text), counts.ambiguous_numbers.row, option("decimal"));
+      refuse(
+          "in column {}, the mark in {} (row {}) could be a decimal mark or group thousands; name the decimal mark "
+          "with {}",
+          quote(name), quote(counts.ambiguous_numbers.text), counts.ambiguous_numbers.row, option("decimal"));
     }
     spelling.decimal = counts.as_point_numbers.count == 0 ? '.' : ',';
   }

@@ -39,8 +39,8 @@ struct CellCounts {
   void merge(const CellCounts& later);
 };
 
-CellCounts count_cells(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers = false,
-                bool mergeable = false);
+CellCounts count_cells(const Column& column, const Spelling& spelling, size_t first_row,
+                       bool count_whole_numbers = false, bool mergeable = false);
 
 struct Reading {
   ColumnType type = ColumnType::number;  ///< `text` stands for categories.

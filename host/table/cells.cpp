@@ -243,7 +243,8 @@ std::string folded(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), nullptr, 0, {}) >= 0;
+  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), nullptr, 0, {}) >=
+         0;
 }
 
 std::string_view without_zero_fraction(std::string_view text) {

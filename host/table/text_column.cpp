@@ -20,7 +20,8 @@ TextColumnBuilder::TextColumnBuilder(TextColumnBuilder&&) noexcept = default;
 std::int32_t TextColumnBuilder::code_of(std::string_view text) {
   if (const auto found = codes_->of_text.find(text); found != codes_->of_text.end()) return found->second;
   if (text.size() > kMaxCellBytes) {
-    host::refuse("column {} has a cell of {} bytes, starting {}, and the limit is 1 MiB; {} the column", quote(column_->name), text.size(), quote(text), host::option("drop"));
+    host::refuse("column {} has a cell of {} bytes, starting {}, and the limit is 1 MiB; {} the column",
+                 quote(column_->name), text.size(), quote(text), host::option("drop"));
   }
   column_->levels.emplace_back(text);
   return codes_->of_text[column_->levels.back()] = static_cast<std::int32_t>(column_->levels.size() - 1);

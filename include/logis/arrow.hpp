@@ -1,4 +1,5 @@
-// The one way in for typed tables: Arrow's C Data Interface. Cells are copied, and no structure of the caller's is released.
+// The one way in for typed tables: Arrow's C Data Interface. Cells are copied, and no structure of the caller's is
+// released.
 #pragma once
 
 #include <functional>
@@ -9,7 +10,8 @@
 namespace logis {
 
 /// Throws for a type that is neither a number, a time nor text.
-LOGIS_API Column import_column(const std::string& name, const ArrowSchema& type, const ArrowArray& cells, ColumnNeed need);
+LOGIS_API Column import_column(const std::string& name, const ArrowSchema& type, const ArrowArray& cells,
+                               ColumnNeed need);
 
 /// The same for all that is left of a stream of one column's chunks.
 LOGIS_API Column import_column(const std::string& name, ArrowArrayStream& chunks, ColumnNeed need);

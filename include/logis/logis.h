@@ -98,7 +98,8 @@ LOGIS_API void logis_options_free(logis_options* options);
 /* Null options are the defaults. An unreliable fit succeeds: look at its diagnostics. */
 LOGIS_API logis_status logis_fit(const logis_data* data, const logis_options* options, logis_model** model);
 /* Reads a stream of Arrow record batches to its end; the caller still releases it. The options name its columns. */
-LOGIS_API logis_status logis_fit_table(struct ArrowArrayStream* table, const logis_options* options, logis_model** model);
+LOGIS_API logis_status logis_fit_table(struct ArrowArrayStream* table, const logis_options* options,
+                                       logis_model** model);
 
 LOGIS_API logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out);
 LOGIS_API logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out);

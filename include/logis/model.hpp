@@ -69,7 +69,7 @@ struct Summary {
   std::uint64_t seed = 0;
 
   std::optional<bool> reliable{};
-  std::string verdict{};  ///< One line; for an unreliable result, the cause and what to do.
+  std::string verdict{};          ///< One line; for an unreliable result, the cause and what to do.
   std::optional<Notice> fault{};  ///< The verdict of an unreliable result, as a notice.
   std::size_t draws = 0;
   std::optional<double> ess{};
@@ -146,8 +146,8 @@ class LOGIS_API Model {
 };
 
 /// The summary as the JSON object that `logis fit --json` prints.
-LOGIS_API std::string to_json(const Summary& summary, std::optional<double> read_seconds = {},
-                              bool odds_ratios = false, Wording wording = Wording::flags);
+LOGIS_API std::string to_json(const Summary& summary, std::optional<double> read_seconds = {}, bool odds_ratios = false,
+                              Wording wording = Wording::flags);
 
 /// The summary as the table that `logis fit` prints.
 LOGIS_API std::string to_text(const Summary& summary, bool odds_ratios = false, Wording wording = Wording::flags);

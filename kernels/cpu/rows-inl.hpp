@@ -84,7 +84,7 @@ void read_rows(const Rows& rows, size_t first, size_t count, Real* out, size_t s
 }
 
 inline void add_column_sums(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
-                         std::span<ColumnSums> sums) {
+                            std::span<ColumnSums> sums) {
   using V = Vector<double>;
   double total = 0;
   for (size_t r = 0; r < rows; ++r) {

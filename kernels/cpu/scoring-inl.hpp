@@ -35,7 +35,8 @@ MeanAndSd probability_moments(const Real* products, Real row_scale, const DrawLa
   if constexpr (sizeof(Real) == 4) {
     double power[6];
     const auto sum = draws.minus != nullptr ? sum_powers<true> : sum_powers<false>;
-    if (3.5 * spread < ScoredRow::kPowerSeriesLimit && sum(products, row_scale, draws, power)) return row.from_powers(power);
+    if (3.5 * spread < ScoredRow::kPowerSeriesLimit && sum(products, row_scale, draws, power))
+      return row.from_powers(power);
   }
   const ProbabilityTerms<Real> terms = row.terms<Real>();
   V first = splat<V>(0);

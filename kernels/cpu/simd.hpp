@@ -91,7 +91,7 @@ struct Loops {
   void (*add_log_likelihoods)(const double* logits, size_t padded_count, const Observation& row, double* sums);
   /// Clips x in place, and merges its columns into `sums`.
   void (*add_column_sums)(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
-                       std::span<ColumnSums> sums);
+                          std::span<ColumnSums> sums);
   /// Turns one panel of products into changes of slope.
   void (*slope_changes)(float* products, const RowTerms<float>* terms, size_t rows);
   /// The weight of the draws whose t is under the limit.

@@ -1,5 +1,5 @@
-// Column statistics, as a tree: a thread column statistics a few rows, and each level above merges a few nodes. The host repeats
-// one node of every level.
+// Column statistics, as a tree: a thread column statistics a few rows, and each level above merges a few nodes. The
+// host repeats one node of every level.
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cuda/checks/sums.hpp"
 #include "kernels/cuda/factories.hpp"
@@ -34,7 +34,7 @@ struct Level {
 };
 
 void sum_leaves(cudaStream_t stream, const Feature* features, const Clip* clips, const OutcomeColumns& outcome,
-                   size_t count, Cells<double> trials, Cells<ColumnSums> columns, Cells<OutcomeSums> outcomes) {
+                size_t count, Cells<double> trials, Cells<ColumnSums> columns, Cells<OutcomeSums> outcomes) {
   for_each(stream, outcomes.rows, [=] __device__(size_t leaf) {
     OutcomeSums sums;
     for (size_t r = leaf * kRowsInLeaf; r < lesser(count, (leaf + 1) * kRowsInLeaf); ++r) {
@@ -98,8 +98,8 @@ ColumnStatistics column_statistics_on_device(Session& session, const Rows& rows,
     const Rows cells = resident != nullptr ? *resident : RowUpload(part).send(session);
     Level level(session, width, divide_up(part.count, kRowsInLeaf));
     sum_leaves(session.stream(), upload_features(session, part, cells).values,
-                  clips.empty() ? nullptr : device_clips.values, cells.outcome, part.count,
-                  session.make<double>(part.count), level.columns, level.outcomes);
+               clips.empty() ? nullptr : device_clips.values, cells.outcome, part.count,
+               session.make<double>(part.count), level.columns, level.outcomes);
     const bool is_checked = checked_row / length == first / length;
     size_t node = checked_row % length / kRowsInLeaf;
     if (is_checked) {
@@ -117,9 +117,10 @@ ColumnStatistics column_statistics_on_device(Session& session, const Rows& rows,
                      parents.outcomes.reshaped(1, parents.outcomes.rows));
       node /= kChildren;
       if (is_checked) {
-        session.then(
-            [found = parents.fetch(session, {node, 1}),
-             merged = level.fetch(session, members(node, kChildren, children))] { check_column_statistics(found(), merged()); });
+        session.then([found = parents.fetch(session, {node, 1}),
+                      merged = level.fetch(session, members(node, kChildren, children))] {
+          check_column_statistics(found(), merged());
+        });
       }
       level = parents;
     }

@@ -131,7 +131,8 @@ void Session::stream_up(std::byte* to, std::span<const size_t> ends,
 
 void Session::add_device_checksum(const std::byte* start, size_t bytes) {
   if (device_checksums_.rows == 0) device_checksums_ = zeros<CheckedWord>(kChecksumSlots);
-  add_checksums(stream(), reinterpret_cast<const CheckedWord*>(start), bytes / sizeof(CheckedWord), device_checksums_.values);
+  add_checksums(stream(), reinterpret_cast<const CheckedWord*>(start), bytes / sizeof(CheckedWord),
+                device_checksums_.values);
 }
 
 void Session::wait(const std::function<void()>& waiting) {
@@ -141,7 +142,8 @@ void Session::wait(const std::function<void()>& waiting) {
   context_.deliver(settings_.threads);
 
   const auto start = std::chrono::steady_clock::now();
-  if (std::accumulate(checksums->begin(), checksums->end(), CheckedWord{0}) != expected) disagree("an upload's checksum");
+  if (std::accumulate(checksums->begin(), checksums->end(), CheckedWord{0}) != expected)
+    disagree("an upload's checksum");
   for (const std::function<void()>& each : std::exchange(checks_, {})) each();
   check_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }

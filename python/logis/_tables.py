@@ -81,5 +81,7 @@ def _as_arrow(cells: Any) -> Any:
             return array
     # Arrow has no plain type for a mixture of objects, or for periods and intervals. They go as they print.
     missing = cells.is_null().to_list()
-    text = pa.array([None if gone else str(cell) for cell, gone in zip(cells.to_list(), missing, strict=True)], pa.string())
+    text = pa.array(
+        [None if gone else str(cell) for cell, gone in zip(cells.to_list(), missing, strict=True)], pa.string()
+    )
     return text.dictionary_encode() if cells.dtype in (nw.Categorical, nw.Enum) else text

@@ -50,7 +50,12 @@ def _aligned(vector: Any, X: Any) -> Any:
 
 class _Partition:
     def __init__(
-        self, X: Any, vectors: dict[str, Any], index: int, needed: dict[str, _core.ColumnNeed], parameters: dict[str, Any]
+        self,
+        X: Any,
+        vectors: dict[str, Any],
+        index: int,
+        needed: dict[str, _core.ColumnNeed],
+        parameters: dict[str, Any],
     ) -> None:
         self._inputs = X, vectors, index, needed, parameters
         columns = Columns(_on_host(X))

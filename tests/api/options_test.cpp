@@ -28,7 +28,8 @@ TEST(Options, OneThatWouldHaveNoEffectIsRefused) {
   EXPECT_EQ(complaint_about({{"prior-df", "7"}}), "--prior-df needs --prior student-t");
   EXPECT_EQ(complaint_about({{"ess", "100"}, {"draws", "100"}}), "--ess cannot be combined with --draws");
   EXPECT_EQ(complaint_about({{"df", "5"}, {"method", "smc"}}), "--df needs --method auto or --method is");
-  EXPECT_THAT(complaint_about({{"intercept_scale", "1"}, {"no_intercept", "true"}}), testing::HasSubstr("--no-intercept"));
+  EXPECT_THAT(complaint_about({{"intercept_scale", "1"}, {"no_intercept", "true"}}),
+              testing::HasSubstr("--no-intercept"));
   EXPECT_EQ(error_of([] { validate(FitOptions{.prior = {.df = 3}}); }), "--prior-df needs --prior student-t");
 }
 

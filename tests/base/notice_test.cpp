@@ -5,7 +5,8 @@ namespace logis::test {
 namespace {
 
 TEST(Notices, EachInterfaceSpellsAnOptionInItsOwnWay) {
-  const Notice told = host::notice(NoticeCode::levels_pooled, "use {} or {}", host::option("pool-below"), host::option("missing", "drop"));
+  const Notice told = host::notice(NoticeCode::levels_pooled, "use {} or {}", host::option("pool-below"),
+                                   host::option("missing", "drop"));
   EXPECT_EQ(told.text(), "use --pool-below or --missing drop");
   EXPECT_EQ(told.text(Wording::parameters), "use `pool_below` or `missing=\"drop\"`");
   EXPECT_EQ(told.option(), "pool-below");

@@ -1,9 +1,14 @@
 """What a data frame or a Parquet file knows about its columns, and labels that only Python can tell apart."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from helpers import assert_close, fit, run
+from helpers import assert_close, assert_same_posterior, fit, run
 
 from logis import BayesianLogisticRegression
 
@@ -56,3 +61,28 @@ def test_times_are_kept_and_name_their_groups(table):
     run("predict", "model", "times.parquet", "--keep", "at,wait", "-o", "scores.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("scores.parquet")[["at", "wait"]], table[["at", "wait"]])
     assert "\n2024-01-02 04:30:00,100," in run("predict", "model", "times.parquet", "--totals-by", "at").stdout
+
+
+def typed_columns(table):
+    """The same five values in each of Arrow's types, by whether they should act as numbers, days or text."""
+    codes = np.arange(len(table)) % 5
+    words = pa.array(np.array(list("vwxyz"))[codes])
+    numbers = [pa.int8(), pa.uint16(), pa.int32(), pa.uint64(), pa.float32(), pa.float64()]
+    days = pa.array(codes.astype("int32"), pa.date32())
+    return {
+        "numbers": [pa.array(codes).cast(kind) for kind in numbers] + [pa.array(map(Decimal, codes.tolist()))],
+        "days": [days, days.cast(pa.date64()), days.cast(pa.timestamp("ms")), days.cast(pa.timestamp("ns", "UTC"))],
+        "text": [words, words.cast(pa.large_string()), words.dictionary_encode()],
+    }
+
+
+@pytest.mark.parametrize("kind", ["numbers", "days", "text"])
+def test_a_file_and_each_kind_of_frame_agree_on_every_type(table, kind):
+    expected = None
+    for column in typed_columns(table)[kind]:
+        arrow = pa.table({"a": table.a, "b": column, "y": table.y})
+        pq.write_table(arrow, "typed.parquet")
+        expected = expected or fit("typed.parquet", "--target", "y")
+        assert_same_posterior(fit("typed.parquet", "--target", "y"), expected)
+        for frame in arrow.to_pandas(), arrow.to_pandas(types_mapper=pd.ArrowDtype), pl.from_arrow(arrow):
+            assert_same_posterior(BayesianLogisticRegression(target="y").fit(frame).summary(), expected)

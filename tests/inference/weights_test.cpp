@@ -50,7 +50,8 @@ TEST(Weights, AShiftOfAMillionChangesOnlyTheEvidence) {
 }
 
 TEST(Weights, OneThatDominatesOrIsNotANumberIsUnreliableWithItsCause) {
-  for (const auto& [value, cause] : {std::pair{900.0, Fault::one_draw}, {NAN, Fault::nan_weights}, {HUGE_VAL, Fault::nan_weights}}) {
+  for (const auto& [value, cause] :
+       {std::pair{900.0, Fault::one_draw}, {NAN, Fault::nan_weights}, {HUGE_VAL, Fault::nan_weights}}) {
     std::vector<double> log_weights = pareto_log_weights(0.1);
     log_weights[77] = value;
     const host::HostWeights weights = smooth(log_weights);

@@ -30,7 +30,8 @@ TEST_P(EveryPrior, SlopesAreThoseOfTheirValues) {
   constexpr double kStep = 1e-5;
   const auto stand_in = [&](double x) { return prior.stand_in(host::Vector::Constant(1, x)); };
   for (const double x : {-6.0, -0.4, 0.3, 2.0}) {
-    EXPECT_NEAR(prior.shape.slope(static_cast<float>(x)), (prior.shape.log_density(x + kStep) - prior.shape.log_density(x - kStep)) / (2 * kStep), 1e-5);
+    EXPECT_NEAR(prior.shape.slope(static_cast<float>(x)),
+                (prior.shape.log_density(x + kStep) - prior.shape.log_density(x - kStep)) / (2 * kStep), 1e-5);
     EXPECT_NEAR(stand_in(x).gradient[0], (stand_in(x + kStep).value - stand_in(x - kStep).value) / (2 * kStep), 1e-5);
     EXPECT_GT(stand_in(x).curvature[0], 0);
   }

@@ -1,4 +1,4 @@
-"""The project as its users get it, from outside the checkout; and the examples in the docs, as they are printed."""
+"""The project as its users get it, from outside the checkout."""
 
 import os
 import re
@@ -8,15 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import BUILD, ROOT, assert_close, columns, run
-
-pytestmark = pytest.mark.packaging
+from helpers import BUILD, ROOT, assert_close, blocks, columns, run
 
 QUICK_BUILD = ["-DLOGIS_CUDA=OFF", "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG"]  # also tests a build with no toolkit
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
 def clean_environment(**more):
@@ -133,13 +127,3 @@ def test_a_new_virtual_environment_fits_and_predicts(repository, source):
     assert len(columns(run("predict", "model", "data.csv", program=command, env=environment).stdout)["p"]) == 5
     if source == "wheel":
         assert_needs_only_the_c_and_cpp_runtimes(Path("venv").absolute())
-
-
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))])
-def test_the_docs_commands_and_python_run(page, prefix):
-    run(ROOT / "examples/make_loans.py", program=sys.executable)
-    environment = os.environ | {"PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
-    commands = [block for block in blocks(page, "sh") if block.startswith("logis ")]
-    script = "\n".join(["logis fit loans.csv --target defaulted -o loans.logis", *commands])
-    assert "reliable" in run("-e", "-c", script, program="bash", env=environment).stdout
-    run("-c", "\n".join(blocks(page, "python")), program=sys.executable)

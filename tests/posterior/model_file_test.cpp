@@ -8,7 +8,9 @@ namespace {
 
 /// As a later release might write it.
 std::string with_section(std::string file, std::string_view name, std::string_view content) {
-  const auto add_number = [&](std::uint64_t value) { file.append(reinterpret_cast<const char*>(&value), sizeof value); };
+  const auto add_number = [&](std::uint64_t value) {
+    file.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
   file.resize(file.size() - sizeof(std::uint64_t));
   for (const std::string_view part : {name, content}) {
     add_number(part.size());
@@ -23,8 +25,10 @@ TEST(ModelFile, AnUnknownSectionIsKeptIfItMayBeSkippedAndRefusedIfNot) {
   const Model newer = Model::from_bytes(with_section(model.to_bytes(), "extra.note", "kept"));
   EXPECT_TRUE(all_near(newer.draws().values, model.draws().values, 0));
   EXPECT_THAT(newer.to_bytes(), testing::HasSubstr("kept"));
-  EXPECT_THAT(error_of([&] { Model::from_bytes(with_section(model.to_bytes(), "groups", "")); }), testing::HasSubstr("needs a newer logis"));
-  EXPECT_THAT(error_of([&] { Model::from_bytes(with_section(model.to_bytes(), "summary", "{}")); }), testing::HasSubstr("damaged"));
+  EXPECT_THAT(error_of([&] { Model::from_bytes(with_section(model.to_bytes(), "groups", "")); }),
+              testing::HasSubstr("needs a newer logis"));
+  EXPECT_THAT(error_of([&] { Model::from_bytes(with_section(model.to_bytes(), "summary", "{}")); }),
+              testing::HasSubstr("damaged"));
 }
 
 TEST(ModelFile, NoticesAndTheFaultKeepTheirCodesAndOptions) {

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -44,6 +45,10 @@ def assert_close(found, expected, **tolerances):
 def columns(text):
     rows = list(csv.DictReader(io.StringIO(text, newline="")))
     return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
 def need_gpu(problem):

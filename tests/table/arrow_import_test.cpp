@@ -10,7 +10,9 @@ TEST(ArrowImport, ASlicedBatchKeepsItsRowsAndSkipsWhatIsNotNeeded) {
   ArrowBatch batch(table);
   batch.array.offset = 1;
   batch.array.length = 2;
-  const Table found = import_table(batch.stream, [](const auto&) { return std::vector{ColumnNeed::values, ColumnNeed::none}; });
+  const Table found = import_table(batch.stream, [](const auto&) {
+    return std::vector{ColumnNeed::values, ColumnNeed::none};
+  });
   EXPECT_EQ(found.rows, 2);
   EXPECT_EQ(found.columns.at(0).name, "a");
   EXPECT_THAT(found.columns.at(0).numbers, testing::ElementsAre(2, 3));
@@ -26,22 +28,26 @@ TEST(ArrowImport, ADictionarysNullsAndLongIntegersSurvive) {
   ArrowSchema value_type{.format = "l"};
   ArrowArray dictionary{.length = 3, .n_buffers = 2, .buffers = value_buffers};
   const ArrowSchema type{.format = "c", .dictionary = &value_type};
-  const ArrowArray cells{.length = 4, .null_count = -1, .offset = 1, .n_buffers = 2, .buffers = index_buffers, .dictionary = &dictionary};
+  const ArrowArray cells{
+      .length = 4, .null_count = -1, .offset = 1, .n_buffers = 2, .buffers = index_buffers, .dictionary = &dictionary};
 
   const Column column = import_column("id", type, cells, ColumnNeed::values);
   EXPECT_TRUE(column.is_category);
   EXPECT_THAT(column.levels, testing::ElementsAre("7", "9007199254740993", "9007199254740992"));
   EXPECT_THAT(column.codes, testing::ElementsAre(1, -1, 2, 0));
   indices[1] = -1;
-  EXPECT_THAT(error_of([&] { import_column("id", type, cells, ColumnNeed::values); }), testing::HasSubstr("code with no level"));
+  EXPECT_THAT(error_of([&] { import_column("id", type, cells, ColumnNeed::values); }),
+              testing::HasSubstr("code with no level"));
 }
 
 TEST(ArrowImport, WhatCannotBeReadIsNamed) {
-  EXPECT_THAT(error_of([] { import_column("tags", {.format = "+l"}, {}, ColumnNeed::values); }), testing::HasSubstr("'tags' has a nested type"));
+  EXPECT_THAT(error_of([] { import_column("tags", {.format = "+l"}, {}, ColumnNeed::values); }),
+              testing::HasSubstr("'tags' has a nested type"));
   ArrowBatch batch(Table{});
   batch.stream.get_next = [](ArrowArrayStream*, ArrowArray*) { return 5; };
   batch.stream.get_last_error = [](ArrowArrayStream*) { return "the disk is gone"; };
-  EXPECT_THAT(error_of([&] { import_table(batch.stream, [](const auto&) { return std::vector<ColumnNeed>(); }); }), testing::HasSubstr("the disk is gone"));
+  EXPECT_THAT(error_of([&] { import_table(batch.stream, [](const auto&) { return std::vector<ColumnNeed>(); }); }),
+              testing::HasSubstr("the disk is gone"));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ class ScoreChecker {
   struct Logits {
     double central;
     double largest_change;  ///< Bounds every change.
-    double error;  ///< Bounds the GPU's rounding in the logit at any draw.
+    double error;           ///< Bounds the GPU's rounding in the logit at any draw.
     std::vector<double> changes;
   };
   Logits logits_of(const FetchedRows& row, size_t first_draw, size_t draws) const;
