@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "cli/commands.hpp"
+#include "cli/tables/names.hpp"
 
 namespace logis::cli {
 namespace {
@@ -54,7 +55,7 @@ class Flags {
 
   CLI::Option* list(const std::string& name, const std::string& help, const Take& take) {
     const auto take_each = [take](const std::string& value) {
-      for (const std::string& item : CLI::detail::split(value, ',')) take(std::string(trim(item)));
+      for (const std::string& item : split_list(value)) take(item);
     };
     return custom(name, "A,B", help, take_each)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
@@ -108,6 +109,8 @@ void add_reading(CLI::App& command, Arguments& a) {
                    refuse("--delimiter must be one character, not " + quote(value));
                  a.data.delimiter = tab ? '\t' : value[0];
                });
+  flags.flag("--multiline", "A quoted cell may hold what looks like whole rows", a.data.multiline);
+  flags.text("--encoding", "NAME", "Such as windows-1252 or utf-16; UTF-8 by default", a.data.encoding);
   flags.declared(OptionGroup::reading);
 }
 
@@ -137,8 +140,12 @@ void add_prediction(CLI::App& command, Arguments& a) {
       "--below", "P", "Add the posterior probability that the probability is under P", a.predict.below);
   CLI::Option* keep = flags.list("--keep", "Copy these columns to the output",
                                  [&](const std::string& name) { a.keep.push_back(name); });
-  flags.word("--missing", "blank|error", "For a row that cannot be scored; blank by default",
-             [&](const std::string& word) { a.predict.refuse_missing = word == "error"; });
+  flags.word("--missing", "blank|error",
+             "For a row with an unseen level or a missing cell; by default only the latter is blank",
+             [&](const std::string& word) {
+               (word == "error" ? a.predict.refuse_missing : a.predict.blank_unseen_levels) = true;
+             });
+  flags.declared("letter-case", "For a level that differs from the fit's only in it");
   CLI::Option* by =
       flags.text("--totals-by", "COLUMN", "Give each group's expected number of events instead", a.totals.by)
           ->excludes(below)
@@ -246,6 +253,7 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   if (chosen == nullptr) refuse("name a command, as in 'logis fit DATA --target COLUMN'; see logis --help");
   a.validate();
   a.data.spelling = a.spelling;
+  a.predict.letter_case = a.columns.letter_case;
   return chosen;
 }
 

@@ -26,9 +26,10 @@ struct Arguments : NamedOptions {
 
   /// Every file that the command reads.
   std::vector<std::string> inputs() const {
-    std::vector<std::string> files = list_files(data.paths);
-    files.insert(files.end(), models.begin(), models.end());
-    files.push_back(points);
+    std::vector<std::string> files = models;
+    for (const std::vector<std::string>& paths : {data.paths, {points}}) {
+      for (DataFile& file : list_files(paths)) files.push_back(std::move(file.path));
+    }
     return files;
   }
 };

@@ -20,7 +20,15 @@ ExitStatus run_compare(Arguments& arguments, Terminal& terminal) {
     models.push_back(Model::load(path));
     width = std::max(width, printable(path).size());
   }
-  const std::vector<Comparison> results = compare(models);
+  std::vector<Comparison> results;
+  try {
+    results = compare(models);
+  } catch (const Error& error) {
+    std::string message = error.what();
+    for (size_t m = 0; m < models.size(); ++m)
+      message += fmt::format("{}{} is {}", m == 0 ? " (model " : ", ", m + 1, arguments.models[m]);
+    refuse(message + ")");
+  }
 
   const bool has_loo = results[0].elpd_difference.has_value();
   Json entries = Json::array();

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
+#include "cli/tables/names.hpp"
 
 namespace logis::cli {
 namespace {
@@ -13,6 +14,12 @@ void report_outcome(const Model& model, const Predictor& predictor, const std::v
                     Terminal& terminal) {
   report_rows(notices, terminal);
   terminal.notice(fmt::format("scored P({}) on {}", event_of(model.summary()), predictor.device()));
+}
+
+void require_some_score(bool has_score, const std::vector<RowNotice>& notices) {
+  const auto cause = std::ranges::find(notices, NoticeCode::rows_not_scored,
+                                       [](const RowNotice& notice) { return notice.cause.code; });
+  if (!has_score && cause != notices.end()) refuse("no row could be scored; " + cause->text());
 }
 
 void report_progress(const Batch& batch, Terminal& terminal) {
@@ -39,6 +46,7 @@ void score_rows(const Model& model, Reader& reader, Selection selection, const A
   const Predictor predictor(model, Terminal::warn_of_fallback(compute), reader.estimated_rows);
   std::vector<RowNotice> notices;
   Metrics metrics;
+  bool has_score = false;
   for_each_batch(reader, workers, [&](Batch& batch) -> Finish {
     Predictions scores = predictor.predict(batch.table, arguments.predict);
     std::vector<std::span<const double>> numbers{scores.p, scores.sd};
@@ -49,10 +57,13 @@ void score_rows(const Model& model, Reader& reader, Selection selection, const A
       if (arguments.output.path.empty() && isatty(STDOUT_FILENO) != 0) terminal.clear();
       write();
       merge(notices, scores.notices);
+      merge(notices, batch.notices);
+      has_score = has_score || std::ranges::any_of(scores.p, [](double p) { return !std::isnan(p); });
       metrics.add(scores);
       report_progress(batch, terminal);
     };
   });
+  require_some_score(has_score, notices);
   writer.commit(terminal);
   report_outcome(model, predictor, notices, terminal);
   if (metrics.count() == 0) return;
@@ -78,10 +89,12 @@ void score_totals(const Model& model, Reader& reader, Selection selection, Argum
   for_each_batch(reader, worker_count(reader, arguments.compute().threads), [&](Batch& batch) -> Finish {
     return [&] {
       merge(notices, predictor.add_totals(batch.table, totals, arguments.predict));
+      merge(notices, batch.notices);
       report_progress(batch, terminal);
     };
   });
 
+  require_some_score(!totals.groups.empty(), notices);
   std::vector<std::string> groups;
   std::vector<std::vector<double>> numbers(5);
   for (const GroupTotal& total : predictor.summarise(totals, interval)) {
@@ -102,21 +115,20 @@ std::string event_of(const Summary& summary) {
 }
 
 void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal) {
-  for (const RowNotice& notice : notices)
-    terminal.notice(fmt::format("{} row{} {}", notice.rows, notice.rows == 1 ? "" : "s", notice.cause.text()));
+  for (const RowNotice& notice : notices) terminal.notice(notice.text());
 }
 
 ExitStatus run_predict(Arguments& arguments, Terminal& terminal) {
   validate(arguments.predict);
   validate(FitOptions{.compute = arguments.compute()});
   const Model model = Model::load(arguments.models[0]);
-  arguments.data.has_model = arguments.data.keep_empty_rows = arguments.data.read_once = true;
-  arguments.data.expected = model.columns();
+  arguments.data.keep_empty_rows = arguments.data.read_once = true;
   arguments.output.inputs = arguments.inputs();
-  const Source source(arguments.data);
+  const Source source(reading_for(model, arguments.data));
   source.naming_errors([&] {
     const std::unique_ptr<Reader> reader = source.open();
     for (const std::string& notice : reader->notices) terminal.notice(notice);
+    rejoin_names(arguments.keep, reader->names);
     Selection selection{model.column_needs(reader->names)};
     if (arguments.totals.by.empty()) return score_rows(model, *reader, std::move(selection), arguments, terminal);
     score_totals(model, *reader, std::move(selection), arguments, terminal);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <climits>
 #include <csignal>
@@ -32,15 +33,21 @@ extern "C" void stop(int signal_number) {
 }
 
 const std::string& other_than(const std::string& path, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, input, absent))
-      refuse(quote(path) + " is an input of this command; name another output file");
-  }
+  require_not_input(path, inputs);
   return path;
 }
 
 }  // namespace
+
+void require_not_input(const std::string& path, const std::vector<std::string>& inputs) {
+  std::error_code absent;
+  const auto is_same = [&](const std::string& input) {
+    return std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, absent);
+  };
+  if (std::filesystem::is_regular_file(path, absent) && std::ranges::any_of(inputs, is_same))
+    refuse((path == kStandardOutput ? "standard output" : quote(path)) +
+           " is an input of this command; name another output file");
+}
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {

@@ -46,6 +46,11 @@ class Terminal {
 /// An interrupt then removes any partial file, and a closed pipe ends the program quietly.
 void handle_signals();
 
+inline constexpr const char* kStandardOutput = "/dev/stdout";
+
+/// Compares the files themselves, whatever their names. An input may be - for standard input.
+void require_not_input(const std::string& path, const std::vector<std::string>& inputs);
+
 /// An output file that an interrupt removes. Only one may exist at a time.
 class GuardedFile : public OutputFile {
  public:

@@ -14,7 +14,14 @@ inline constexpr double kLogRatioLimit = 600;
 /// multiplies the draw's weight by its inverse likelihood, and it is that ratio which is smoothed.
 struct TailEntry {
   double ratio;
-  double weight;
+  double weight;  ///< The ratio times the likelihood.
+
+  /// A row of weight under one has only that power of its likelihood to leave out.
+  LOGIS_HOST_DEVICE static TailEntry of(double weight, double inverse_likelihood, double row_weight) {
+    if (row_weight >= 1) return {weight * inverse_likelihood, weight};
+    const double ratio = weight * std::pow(inverse_likelihood, row_weight);
+    return {ratio, ratio / inverse_likelihood};
+  }
 };
 
 /// A row's inverse likelihood, as a function of the change in its logit.

@@ -58,6 +58,13 @@ struct MeanAndSd {
   double mean, sd;
 };
 
+/// A row whose logit varies this much has a probability of 0 or 1 in every draw. It still has if it is shrunk to here,
+/// where its products are within a float's range.
+LOGIS_HOST_DEVICE inline double shrinking_for(double whitened_length) {
+  constexpr double kLongestRow = 1e12;
+  return whitened_length > kLongestRow ? kLongestRow / whitened_length : 1;
+}
+
 /// One row to be scored.
 class ScoredRow {
  public:

@@ -66,7 +66,7 @@ nb::dict to_dict(Predictions predictions) {
   }
   nb::list notices;
   for (const RowNotice& notice : predictions.notices)
-    notices.append(nb::make_tuple(notice.rows, notice.cause.text(Wording::parameters)));
+    notices.append(nb::make_tuple(std::string(name_of(notice.cause.code)), notice.text(Wording::parameters)));
   out["notices"] = notices;
   return out;
 }
@@ -158,10 +158,10 @@ void bind_inputs(nb::module_& m) {
            })
       .def(
           "add",
-          [](Table& table, const std::string& name, nb::handle cells, ColumnNeed need) {
-            table.columns.push_back(import_cells(name, cells, need));
+          [](Table& table, const std::string& name, nb::handle cells, ColumnNeed need, bool is_ordered) {
+            table.columns.emplace_back(import_cells(name, cells, need)).is_ordered |= is_ordered;
           },
-          "name"_a, "cells"_a.none(), "need"_a);
+          "name"_a, "cells"_a.none(), "need"_a, "is_ordered"_a);
 
   m.def("are_distinct_labels",
         [](const std::string& first, const std::string& second) { return are_distinct_labels(first, second); });
@@ -181,6 +181,9 @@ void bind_model(nb::module_& m) {
                       bool odds_ratios) { return to_text(model.summary(), odds_ratios, Wording::parameters); })
       .def("columns", &Model::columns)
       .def("column_needs", &Model::column_needs)
+      .def("role_columns", &Model::role_columns)
+      .def("with_extra", &Model::with_extra)
+      .def("extra", &Model::extra)
       .def("takes_plain_numbers", &Model::takes_plain_numbers)
       .def("offset_column", &Model::offset_column)
       .def("draws", [=](const Model& model) { return draws_to_python(model.draws()); })
@@ -226,10 +229,12 @@ void bind_model(nb::module_& m) {
       .def(
           "predict_table",
           [](const Predictor& predictor, const Table& table, std::optional<double> interval,
-             std::optional<double> below) {
-            return to_dict(without_gil([&] { return predictor.predict(table, {interval, below}); }));
+             std::optional<double> below, const NamedOptions& options) {
+            return to_dict(without_gil([&] {
+              return predictor.predict(table, {interval, below, false, false, options.columns.letter_case});
+            }));
           },
-          "table"_a, "interval"_a.none(), "below"_a.none());
+          "table"_a, "interval"_a.none(), "below"_a.none(), "options"_a);
 }
 
 }  // namespace

@@ -4,10 +4,13 @@
 #include <arrow/compute/cast.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/tables/formats.hpp"
 
@@ -38,6 +41,7 @@ class ColumnarReader final : public Reader {
       : schema_(std::move(schema)), spelling_(options.spelling), start_(std::move(start)) {
     for (const std::string& name : schema_->field_names()) names.emplace_back(trim(name));
     estimated_rows = static_cast<size_t>(rows);
+    read_pandas_types();
   }
 
   std::shared_ptr<arrow::DataType> type_of(size_t column) const override {
@@ -72,14 +76,32 @@ class ColumnarReader final : public Reader {
   }
 
  private:
+  /// pandas keeps its index and its categories beside the schema.
+  void read_pandas_types() {
+    const std::string text = schema_->HasMetadata() ? schema_->metadata()->Get("pandas").ValueOr("") : "";
+    const nlohmann::json pandas = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (!pandas.is_object()) return;
+    for (const nlohmann::json& index : pandas.value("index_columns", nlohmann::json())) {
+      if (index.is_string() && std::ranges::count(names, index.get<std::string>()) > 0) row_names.push_back(index);
+    }
+    for (const nlohmann::json& column : pandas.value("columns", nlohmann::json())) {
+      if (column.is_object() && column.value("pandas_type", nlohmann::json()) == "categorical")
+        categories_.insert(column.value("field_name", nlohmann::json()));
+    }
+  }
+
   Batch decode(const arrow::RecordBatch& piece, double done) const {
     const auto array = [&](size_t j) {
       return piece.column(static_cast<int>(std::ranges::lower_bound(fields_, static_cast<int>(j)) - fields_.begin()));
     };
     Batch batch{{static_cast<size_t>(piece.num_rows()), {}, spelling_}, {}, 0, done};
     for (size_t j = 0; j < names.size(); ++j) {
-      if (selection_.needs[j] != ColumnNeed::none)
-        batch.table.columns.push_back(column_of(names[j], *array(j), selection_.needs[j]));
+      if (selection_.needs[j] == ColumnNeed::none) continue;
+      const bool is_category = categories_.contains(schema_->field(static_cast<int>(j))->name());
+      Column& column = batch.table.columns.emplace_back(
+          column_of(names[j], *array(j), is_category ? ColumnNeed::text : selection_.needs[j]));
+      column.is_ordered |= is_category && column.is_category;  // Parquet keeps a dictionary only for text
+      column.is_category |= is_category;
     }
     for (const size_t j : selection_.kept) batch.kept.push_back(value_of(arrow::compute::Cast(*array(j), type_of(j))));
     return batch;
@@ -87,6 +109,7 @@ class ColumnarReader final : public Reader {
 
   std::shared_ptr<arrow::Schema> schema_;
   Spelling spelling_;
+  std::set<nlohmann::json> categories_;
   std::function<Next(const std::vector<int>&, std::int64_t)> start_;
   Selection selection_;
   std::vector<int> fields_;
@@ -115,6 +138,7 @@ std::unique_ptr<Reader> open_parquet(const std::shared_ptr<arrow::io::RandomAcce
   buffered.enable_buffered_stream();
   parquet::ArrowReaderProperties lazy(/*use_threads=*/true);
   lazy.set_pre_buffer(false);
+  lazy.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // nanoseconds wrap after the year 2262
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(file, buffered));
   const std::shared_ptr<parquet::arrow::FileReader> reader = value_of(builder.properties(lazy)->Build());

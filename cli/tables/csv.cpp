@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "cli/tables/csv_layout.hpp"
 #include "cli/tables/formats.hpp"
@@ -112,10 +113,12 @@ class CsvReader final : public Reader {
   CsvReader(TextBlocks blocks, const ReadOptions& options)
       : blocks_(std::move(blocks)),
         layout_(find_layout(blocks_.head(), options)),
-        spelling_{layout_.decimal, options.spelling.date_order},
+        spelling_(options.spelling),
+        multiline_(options.multiline),
         keep_empty_rows_(options.keep_empty_rows),
         chunker_(arrow::csv::MakeChunker(parse_options(layout_.delimiter))) {
     names = layout_.names;
+    spelling_.is_comma_separated = layout_.delimiter == ',';
     if (layout_.title_lines > 0)
       notices.push_back(
           fmt::format("{} line{} above the header skipped", layout_.title_lines, layout_.title_lines == 1 ? "" : "s"));
@@ -141,37 +144,74 @@ class CsvReader final : public Reader {
     });
     if (block.text.empty()) return {};
     return [this, block = std::move(block)]() mutable {
-      move_quotes_before_spaces(block.text, layout_.delimiter);
+      settle_spaces(block.text, layout_);
       return decode(block);
     };
   }
 
  private:
+  /// Whether two stray quotes have made one cell of the lines between them.
+  bool holds_rows(std::string_view cell) const {
+    const size_t breaks = count_lines(cell);
+    if (breaks == 0 || names.size() == 1 ||
+        std::cmp_not_equal(std::ranges::count(cell, layout_.delimiter), breaks * (names.size() - 1)))
+      return false;
+    const std::string ends{layout_.delimiter, '\n', '\r'};
+    for (size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+      end = cell.find_first_of(ends, start);
+      if (std::isfinite(parse_cell(cell.substr(start, end - start), 0).value_or(NAN))) return true;
+    }
+    return false;
+  }
+
+  void require_sound_rows(const Cells& cells, const TextBlocks::Block& block) const {
+    const bool may_hold_rows =
+        !multiline_ && block.text.find('"') != std::string::npos && count_lines(block.text) > cells.rows();
+    for (size_t j = 0; j < names.size() && may_hold_rows; ++j) {
+      cells.for_each(j, [&](std::string_view cell) {
+        if (holds_rows(cell))
+          refuse(
+              fmt::format("in column {}, a quote opens before {} and swallows {} more lines that look like rows; "
+                          "remove the stray quotes, or add --multiline if the cell is right",
+                          quote(names[j]), quote(cell), count_lines(cell)));
+      });
+    }
+    if (!layout_.ends_with_separator) return;
+    cells.for_each(names.size() - 1, [](std::string_view cell) {
+      if (!trim(cell).empty())
+        refuse("the rows have one cell more than the header, such as " + quote(cell) + "; give every column a name");
+    });
+  }
+
   Batch decode(const TextBlocks::Block& block) const {
     const Cells cells(block, layout_, keep_empty_rows_);
+    require_sound_rows(cells, block);
     Batch batch{{cells.rows(), {}, spelling_}, {}, 0, block.done};
     std::vector<size_t> sources;
     for (size_t j = 0; j < names.size(); ++j) {
       if (selection_.needs[j] == ColumnNeed::none) continue;
       sources.push_back(j);
-      Column& column = batch.table.columns.emplace_back(Column{names[j]});
-      column.type = selection_.needs[j] == ColumnNeed::text ? ColumnType::text : ColumnType::number;
-      if (column.type == ColumnType::number) column.numbers.reserve(batch.table.rows);
+      batch.table.columns.push_back({names[j]});
+    }
+    // Each column is taken as numbers for as long as it can be.
+    std::vector<std::optional<NumberColumnBuilder>> numbers(sources.size());
+    for (size_t k = 0; k < sources.size(); ++k) {
+      if (selection_.needs[sources[k]] == ColumnNeed::text) continue;
+      batch.table.columns[k].numbers.reserve(batch.table.rows);
+      numbers[k].emplace(batch.table.columns[k], spelling_);
     }
     for (size_t part = 0; part < cells.parts(); ++part) {
       for (size_t k = 0; k < sources.size(); ++k) {
-        Column& column = batch.table.columns[k];
-        if (column.type == ColumnType::text) continue;
+        std::optional<NumberColumnBuilder>& builder = numbers[k];
+        if (!builder) continue;
         cells.for_each_in(part, sources[k], [&](std::string_view cell) {
-          if (column.type == ColumnType::number && !append_cell(cell, spelling_.decimal, column.numbers))
-            column.type = ColumnType::text;
+          if (builder && !builder->append(cell)) builder.reset();
         });
       }
     }
     for (size_t k = 0; k < sources.size(); ++k) {
-      Column& column = batch.table.columns[k];
-      if (column.type != ColumnType::text) continue;
-      column.numbers = {};
+      if (const auto& builder = numbers[k]; builder && builder->is_certain()) continue;
+      Column& column = batch.table.columns[k] = {names[sources[k]]};
       TextColumnBuilder builder(column);
       cells.for_each(sources[k], [&](std::string_view cell) { column.codes.push_back(builder.code_of(cell)); });
     }
@@ -186,6 +226,7 @@ class CsvReader final : public Reader {
   TextBlocks blocks_;
   CsvLayout layout_;
   Spelling spelling_;
+  bool multiline_;
   bool keep_empty_rows_;
   std::unique_ptr<arrow::Chunker> chunker_;
   Selection selection_;

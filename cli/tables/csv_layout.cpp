@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "cli/tables/formats.hpp"
 
@@ -23,10 +25,44 @@ struct Record {
   size_t filled() const { return cells.size() - static_cast<size_t>(std::ranges::count(cells, "")); }
 };
 
+/// The parser would take the quotes in `1, "a"` literally. This makes it `1," a"`.
+void move_quotes_before_spaces(std::string& text, char delimiter) {
+  if (text.find('"') == std::string::npos || text.find(" \"") == std::string::npos) return;
+  bool inside = false;
+  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 1)) {
+    if (inside) {
+      inside = text[at + 1] == '"';  // a doubled quote is text
+      at += inside ? 1 : 0;
+      continue;
+    }
+    const size_t start = at == 0 ? 0 : text.find_last_not_of(' ', at - 1) + 1;
+    inside = start == 0 || text[start - 1] == delimiter || text[start - 1] == '\n' || text[start - 1] == '\r';
+    if (inside) std::swap(text[start], text[at]);
+  }
+}
+
+/// Spare spaces between cells become tabs, which are then trimmed off the cells.
+void keep_one_space(std::string& text) {
+  bool inside = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    inside ^= text[at] == '"';
+    if (inside || text[at] != ' ') continue;
+    const size_t end = std::min(text.find_first_not_of(' ', at), text.size());
+    const bool starts_line = at == 0 || text[at - 1] == '\n' || text[at - 1] == '\r';
+    const bool ends_line = end == text.size() || text[end] == '\n' || text[end] == '\r';
+    std::fill(&text[at], &text[starts_line || ends_line ? end : end - 1], '\t');
+    if (starts_line && !ends_line && text[end] == '"') {
+      std::swap(text[at], text[end]);
+      inside = true;
+    }
+    at = end - 1;
+  }
+}
+
 /// The first records that are not blank, whatever their numbers of cells.
-std::vector<Record> split(std::string_view original, char delimiter) {
+std::vector<Record> split(std::string_view original, const CsvLayout& layout) {
   std::string adjusted(original);
-  move_quotes_before_spaces(adjusted, delimiter);
+  settle_spaces(adjusted, layout);
   const std::string_view head = adjusted;
   std::vector<Record> records;
   size_t cells = 0;
@@ -38,7 +74,7 @@ std::vector<Record> split(std::string_view original, char delimiter) {
     std::uint32_t used = 0;
     Record record{{}, at, at};
     for (const std::string_view text : {head.substr(at, line_end - at), head.substr(at)}) {
-      arrow::csv::BlockParser parser(arrow::system_memory_pool(), parse_options(delimiter), -1, -1, 1);
+      arrow::csv::BlockParser parser(arrow::system_memory_pool(), parse_options(layout.delimiter), -1, -1, 1);
       if (!parser.Parse(text, &used).ok() || parser.num_rows() == 0) continue;
       check(parser.VisitLastRow([&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
         record.cells.emplace_back(trim({reinterpret_cast<const char*>(data), size}));
@@ -63,10 +99,16 @@ std::pair<size_t, double> usual_width(const std::vector<Record>& records) {
   return best;
 }
 
+CsvLayout layout_with(char delimiter, std::string_view head) {
+  return {delimiter,
+          delimiter == ' ' && usual_width(split(head, {' ', true})).second >= usual_width(split(head, {' '})).second};
+}
+
 bool names_all(const Record& record, const std::vector<std::string>& expected) {
   const auto some = std::span(expected).first(std::min<size_t>(expected.size(), 4));
-  return !some.empty() &&
-         std::ranges::all_of(some, [&](const std::string& name) { return std::ranges::count(record.cells, name) > 0; });
+  return !some.empty() && std::ranges::all_of(some, [&](const std::string& name) {
+    return std::ranges::count(record.cells, folded(name), [](const std::string& cell) { return folded(cell); }) > 0;
+  });
 }
 
 /// The separator that gives a header with the expected names, and then the most even rows. Commas come late, since
@@ -76,7 +118,7 @@ char find_delimiter(std::string_view head, const ReadOptions& options) {
   double best_score = 0;
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
     if (head.find(delimiter) == std::string_view::npos || (delimiter == ' ' && best_score > 0)) continue;
-    const std::vector<Record> records = split(head, delimiter);
+    const std::vector<Record> records = split(head, layout_with(delimiter, head));
     const auto [width, share] = usual_width(records);
     const auto header =
         std::ranges::find_if(records, [&](const Record& record) { return names_all(record, options.expected); });
@@ -110,27 +152,23 @@ size_t find_header(const std::vector<Record>& records, const ReadOptions& option
   return found == candidates.end() ? 0 : static_cast<size_t>(found - candidates.begin());
 }
 
-/// A mark is known if some cells make sense only with it, and none only with the other.
-char find_decimal(std::span<const Record> rows, char delimiter) {
-  bool point = false;
-  bool comma = false;
-  std::string ambiguous;
+/// Whether rows with one cell more than the header start with their names, as R writes them. If they all end with an
+/// empty cell, that is the likelier extra one.
+bool start_with_names(std::span<const Record> rows, std::string_view head, char delimiter, bool end_empty) {
+  std::set<std::string> firsts;
+  bool are_whole = true;
+  bool count_up = true;
   for (const Record& row : rows) {
-    for (const std::string& cell : row.cells) {
-      if (cell.find_first_of(".,") == std::string::npos) continue;
-      const bool as_point = parse_cell(cell, '.').has_value();
-      const bool as_comma = parse_cell(cell, ',').has_value();
-      point |= as_point && !as_comma;
-      comma |= as_comma && !as_point;
-      if (as_point && as_comma && cell.find('.') != std::string::npos) ambiguous = cell;
-    }
+    const double number = parse_cell(row.cells[0], 0).value_or(NAN);
+    if (!firsts.insert(row.cells[0]).second || number > std::floor(number)) return false;
+    are_whole &= !std::isnan(number);
+    count_up &= number + 1 == parse_cell(rows[0].cells[0], 0).value_or(NAN) + static_cast<double>(firsts.size());
   }
-  if (!point && !comma && delimiter == ';' && !ambiguous.empty()) {
-    refuse(
-        fmt::format("the point in {} could be a decimal mark or group thousands; name the decimal mark with --decimal",
-                    quote(ambiguous)));
-  }
-  return point == comma ? '\0' : point ? '.' : ',';
+  const std::string_view line = trim(head.substr(rows[0].start, rows[0].end - rows[0].start));
+  const bool is_quoted = line.starts_with('"');
+  if (end_empty) return is_quoted && are_whole && std::cmp_less(std::ranges::count(line, '"'), 2 * rows[0].filled());
+  // With commas, the extra cell could as well come from a decimal comma.
+  return is_quoted || (delimiter == ',' ? count_up && rows.size() > 1 : are_whole || rows.size() > 1);
 }
 
 }  // namespace
@@ -142,26 +180,15 @@ arrow::csv::ParseOptions parse_options(char delimiter) {
   return options;
 }
 
-void move_quotes_before_spaces(std::string& text, char delimiter) {
-  if (delimiter == ' ' || text.find('"') == std::string::npos || text.find(" \"") == std::string::npos) return;
-  bool inside = false;
-  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 1)) {
-    if (inside) {
-      inside = text[at + 1] == '"';  // a doubled quote is text
-      at += inside ? 1 : 0;
-      continue;
-    }
-    const size_t start = at == 0 ? 0 : text.find_last_not_of(' ', at - 1) + 1;
-    inside = start == 0 || text[start - 1] == delimiter || text[start - 1] == '\n' || text[start - 1] == '\r';
-    if (inside) std::swap(text[start], text[at]);
-  }
+void settle_spaces(std::string& text, const CsvLayout& layout) {
+  if (layout.is_aligned) keep_one_space(text);
+  if (layout.delimiter != ' ') move_quotes_before_spaces(text, layout.delimiter);
 }
 
 CsvLayout find_layout(std::string_view head, const ReadOptions& options) {
   require_utf8(head, 1);
-  CsvLayout layout{options.delimiter != 0 ? options.delimiter : find_delimiter(head, options),
-                   options.spelling.decimal};
-  const std::vector<Record> records = split(head, layout.delimiter);
+  CsvLayout layout = layout_with(options.delimiter != 0 ? options.delimiter : find_delimiter(head, options), head);
+  const std::vector<Record> records = split(head, layout);
   if (records.empty())
     refuse(head.find('"') == std::string_view::npos ? "the file has no header and no rows"
                                                     : "a quote in line 1 is never closed");
@@ -173,23 +200,21 @@ CsvLayout find_layout(std::string_view head, const ReadOptions& options) {
   layout.title_lines = header;
   layout.data_start = options.no_header ? records[0].start : records[header].end;
 
-  if (rows.size() > 1 &&
+  if (!rows.empty() &&
       std::ranges::all_of(rows, [&](const Record& row) { return row.cells.size() == names.size() + 1; })) {
-    // Either each row ends with a separator, or it starts with a row name, as R writes them.
-    const bool trailing = std::ranges::all_of(rows, [](const Record& row) { return row.cells.back().empty(); });
-    const bool row_names =
-        head.substr(rows[0].start).starts_with('"') ||
-        std::ranges::adjacent_find(rows, [](const Record& a, const Record& b) {
-          return !(parse_cell(a.cells[0], 0).value_or(NAN) + 1 == parse_cell(b.cells[0], 0).value_or(NAN));
-        }) == rows.end();
-    if (trailing || row_names) names.insert(trailing ? names.end() : names.begin(), "");
+    const bool end_empty = std::ranges::all_of(rows, [](const Record& row) { return row.cells.back().empty(); });
+    if (start_with_names(rows, head, layout.delimiter, end_empty)) {
+      names.insert(names.begin(), "");
+    } else if (end_empty) {
+      names.emplace_back();
+      layout.ends_with_separator = true;
+    }
   }
   for (size_t j = 0; j < names.size(); ++j) {
     const bool blank_column =
         std::ranges::all_of(rows, [&](const Record& row) { return j < row.cells.size() && row.cells[j].empty(); });
     if (options.no_header || (names[j].empty() && (j > 0 || blank_column))) names[j] = fmt::format("V{}", j + 1);
   }
-  if (layout.decimal == 0) layout.decimal = find_decimal(rows, layout.delimiter);
   if (!rows.empty())
     layout.bytes_per_row = static_cast<double>(rows.back().end - layout.data_start) / static_cast<double>(rows.size());
   return layout;

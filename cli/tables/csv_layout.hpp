@@ -1,4 +1,4 @@
-// What the first lines of a CSV file say of its separator, its header and its decimal mark.
+// What the first lines of a CSV file say of its separator and its header.
 #pragma once
 
 #include <arrow/csv/options.h>
@@ -9,18 +9,19 @@ namespace logis::cli {
 
 struct CsvLayout {
   char delimiter = ',';
-  char decimal = 0;
+  bool is_aligned = false;  ///< Runs of spaces separate the cells.
   std::vector<std::string> names{};
   size_t title_lines = 0;  ///< Those above the header that are not blank.
   size_t data_start = 0;   ///< In bytes.
   double bytes_per_row = 1;
+  bool ends_with_separator = false;  ///< So the last column, which has no name, must stay empty.
 };
 
 CsvLayout find_layout(std::string_view head, const ReadOptions& options);
 
 arrow::csv::ParseOptions parse_options(char delimiter);
 
-/// The parser would take the quotes in `1, "a"` literally. This makes it `1," a"`, of the same length.
-void move_quotes_before_spaces(std::string& text, char delimiter);
+/// Rewrites spaces as the parser needs them, and keeps the length.
+void settle_spaces(std::string& text, const CsvLayout& layout);
 
 }  // namespace logis::cli

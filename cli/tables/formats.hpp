@@ -54,12 +54,20 @@ class TextBlocks {
   bool at_end_ = false;
 };
 
+/// Text in this encoding, as UTF-8.
+std::shared_ptr<arrow::io::InputStream> decoded(std::shared_ptr<arrow::io::InputStream> stream,
+                                                const std::string& encoding);
+
+/// Throw at a format that is known, but is not read, or not written.
+void require_readable(std::string_view signature);
+void require_writable(const std::string& path, std::string_view extension);
+
 size_t count_lines(std::string_view text);
 
 /// Throws, naming the line, unless the text is UTF-8.
 void require_utf8(std::string_view text, size_t first_line);
 
-std::unique_ptr<Reader> open_joined(const ReadOptions& options, const std::vector<std::string>& files);
+std::unique_ptr<Reader> open_joined(const ReadOptions& options, const std::vector<DataFile>& files);
 std::unique_ptr<Reader> open_csv(TextBlocks blocks, const ReadOptions& options);
 std::unique_ptr<Reader> open_libsvm(TextBlocks blocks, const std::function<TextBlocks()>& open_again,
                                     const ReadOptions& options);

@@ -1,10 +1,13 @@
 // Several files as one table. They need the same columns, in any order.
 #include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
 #include <arrow/compute/cast.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <set>
+#include <utility>
+#include <variant>
 
 #include "cli/tables/formats.hpp"
 
@@ -19,23 +22,35 @@ struct Opened {
 
   Source source;
   std::unique_ptr<Reader> reader;
-  std::vector<size_t> places{};  ///< For each of the table's needed columns, its place in this file's batches.
+  /// For each of the table's needed columns, and then for each kept one: its place in this file's batches, or its
+  /// value if it is a folder's key.
+  std::vector<std::variant<size_t, std::optional<std::string>>> sources{};
 };
 
 class JoinedReader final : public Reader {
  public:
-  JoinedReader(ReadOptions options, std::vector<std::string> files)
+  JoinedReader(ReadOptions options, std::vector<DataFile> files)
       : options_(std::move(options)), files_(std::move(files)), first_(open(0)) {
-    names = first_->reader->names;
     notices = first_->reader->notices;
+    if (first_->reader->is_sparse && !options_.has_model) expect_every_feature();
+    names = first_->reader->names;
+    stored_count_ = names.size();
+    for (const auto& [key, value] : files_[0].keys) {
+      if (std::ranges::count(names, key) == 0) names.push_back(key);
+    }
+    row_names = first_->reader->row_names;
     default_target = first_->reader->default_target;
-    for (const std::string& file : files_)
-      sizes_.push_back(sizes_.back() + static_cast<double>(std::filesystem::file_size(file)));
+    for (const DataFile& file : files_)
+      sizes_.push_back(sizes_.back() + static_cast<double>(std::filesystem::file_size(file.path)));
     estimated_rows =
         static_cast<size_t>(static_cast<double>(first_->reader->estimated_rows) * sizes_.back() / sizes_[1]);
   }
 
-  std::shared_ptr<arrow::DataType> type_of(size_t column) const override { return first_->reader->type_of(column); }
+  std::shared_ptr<arrow::DataType> type_of(size_t column) const override {
+    const auto type = column < stored_count_ ? first_->reader->type_of(column) : arrow::utf8();
+    return type->id() == arrow::Type::NA ? arrow::utf8() : type;
+  }
+
   void select(Selection selection) override { selection_ = std::move(selection); }
 
   Piece next() override {
@@ -44,7 +59,7 @@ class JoinedReader final : public Reader {
       if (!current_ && index_ == files_.size()) return {};
       if (!current_) {
         current_ = index_ == 0 ? first_ : open(index_);
-        current_->source.naming_errors([&] { select_in(*current_); });
+        current_->source.naming_errors([&] { select_in(*current_, files_[index_]); });
       }
       current_->source.naming_errors([&] { piece = current_->reader->next(); });
       if (!piece) {
@@ -63,40 +78,98 @@ class JoinedReader final : public Reader {
  private:
   std::shared_ptr<Opened> open(size_t index) const {
     ReadOptions one = options_;
-    one.paths = {files_[index]};
+    one.paths = {files_[index].path};
     one.serves_other_files = true;
     return std::make_shared<Opened>(one);
   }
 
-  void select_in(Opened& file) const {
-    const std::vector<std::string>& own = file.reader->names;
-    Selection selection{std::vector<ColumnNeed>(own.size(), ColumnNeed::none)};
-    const auto place = [&](size_t j) { return j < own.size() && own[j] == names[j] ? j : find_column(own, names[j]); };
-    for (size_t j = 0; j < names.size(); ++j) {
-      if (selection_.needs[j] != ColumnNeed::none)
-        selection.needs[file.places.emplace_back(place(j))] = selection_.needs[j];
+  /// A shard of sparse rows mentions only some of the features.
+  void expect_every_feature() {
+    std::set<std::string> features;
+    for (size_t index = 0; index < files_.size(); ++index) {
+      const std::vector<std::string> own = open(index)->reader->names;
+      features.insert(own.begin(), own.end());
     }
-    for (const size_t j : selection_.kept) selection.kept.push_back(place(j));
-    if (!options_.has_model && own.size() != names.size()) refuse("its columns are not those of " + quote(files_[0]));
-    std::vector<size_t> sorted = file.places;
-    std::ranges::sort(sorted);
-    for (size_t& j : file.places) j = static_cast<size_t>(std::ranges::lower_bound(sorted, j) - sorted.begin());
+    options_.expected.assign(features.begin(), features.end());
+    options_.has_model = true;
+    const size_t rows = first_->reader->estimated_rows;
+    first_ = open(0);
+    first_->reader->estimated_rows = rows;
+    notices.clear();
+  }
+
+  void select_in(Opened& file, const DataFile& about) const {
+    const std::vector<std::string>& own = file.reader->names;
+    const auto source_of = [&](size_t j) -> decltype(file.sources)::value_type {
+      if (j < own.size() && own[j] == names[j]) return j;
+      const auto key = std::ranges::find(about.keys, names[j], &decltype(about.keys)::value_type::first);
+      if (key != about.keys.end() && std::ranges::count(own, names[j]) == 0) return key->second;
+      return find_column(own, names[j]);
+    };
+    Selection selection{std::vector<ColumnNeed>(own.size(), ColumnNeed::none)};
+    std::vector<size_t> read;
+    for (size_t j = 0; j < names.size(); ++j) {
+      if (selection_.needs[j] == ColumnNeed::none) continue;
+      if (const auto* place = std::get_if<size_t>(&file.sources.emplace_back(source_of(j))))
+        selection.needs[read.emplace_back(*place)] = selection_.needs[j];
+    }
+    std::ranges::sort(read);
+    for (auto& source : file.sources) {
+      if (auto* place = std::get_if<size_t>(&source))
+        *place = static_cast<size_t>(std::ranges::lower_bound(read, *place) - read.begin());
+    }
+    for (const size_t j : selection_.kept) {
+      if (auto* place = std::get_if<size_t>(&file.sources.emplace_back(source_of(j))))
+        selection.kept.push_back(std::exchange(*place, selection.kept.size()));
+    }
+    const std::set<std::string_view> known(names.begin(), names.end());
+    for (const std::string& name : own) {
+      if (!options_.has_model && !known.contains(name) && !name.empty() &&
+          std::ranges::count(file.reader->row_names, name) == 0)
+        refuse("it has a column " + quote(name) + ", which " + quote(files_[0].path) + " has not");
+    }
+    if (!options_.has_model && about.keys.size() != files_[0].keys.size())
+      refuse("its folders' keys are not those of " + quote(files_[0].path));
     file.reader->select(std::move(selection));
   }
 
-  /// Gives a batch the first file's order of columns, and its types for those that are kept.
+  /// Gives a batch the table's order of columns, and the first file's types for those that are kept.
   Batch conform(Batch batch, const Opened& file) const {
+    const size_t rows = batch.table.rows;
+    auto source = file.sources.begin();
     std::vector<Column> columns;
-    columns.reserve(file.places.size());
-    for (const size_t place : file.places) columns.push_back(std::move(batch.table.columns[place]));
+    for (size_t j = 0; j < names.size(); ++j) {
+      if (selection_.needs[j] == ColumnNeed::none) continue;
+      if (const auto* key = std::get_if<1>(&*source)) {
+        columns.push_back({.name = names[j],
+                           .type = ColumnType::text,
+                           .codes = std::vector<std::int32_t>(rows, *key ? 0 : -1),
+                           .levels = {key->value_or("")},
+                           .origin = Origin::strings});
+      } else {
+        columns.push_back(std::move(batch.table.columns[std::get<size_t>(*source)]));
+        if (selection_.needs[j] == ColumnNeed::text && columns.back().type != ColumnType::text)
+          columns.back() = as_text(columns.back(), options_.spelling.decimal);
+      }
+      ++source;
+    }
     batch.table.columns = std::move(columns);
-    for (size_t k = 0; k < batch.kept.size(); ++k)
-      batch.kept[k] = value_of(arrow::compute::Cast(*batch.kept[k], type_of(selection_.kept[k])));
+    const auto stored = std::exchange(batch.kept, {});
+    for (const size_t j : selection_.kept) {
+      const auto* key = std::get_if<1>(&*source);
+      arrow::StringBuilder cells;
+      for (size_t r = 0; r < rows && key != nullptr; ++r)
+        check(*key ? cells.Append(key->value_or("")) : cells.AppendNull());
+      batch.kept.push_back(value_of(arrow::compute::Cast(
+          key != nullptr ? *value_of(cells.Finish()) : *stored[std::get<size_t>(*source)], type_of(j))));
+      ++source;
+    }
     return batch;
   }
 
   ReadOptions options_;
-  std::vector<std::string> files_;
+  std::vector<DataFile> files_;
+  size_t stored_count_ = 0;  ///< The other columns are keys.
   std::shared_ptr<Opened> first_;
   std::vector<double> sizes_{0};  ///< Cumulative.
   Selection selection_;
@@ -106,41 +179,12 @@ class JoinedReader final : public Reader {
 
 }  // namespace
 
-std::vector<std::string> list_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    if (std::error_code absent; !std::filesystem::is_directory(path, absent)) {
-      files.push_back(path);
-      continue;
-    }
-    const auto first = std::ssize(files);
-    for (std::filesystem::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
-      const std::string name = entry->path().filename();
-      if (name.starts_with('.') || name.starts_with('_')) {
-        entry.disable_recursion_pending();  // writers leave their own marks under such names
-      } else if (entry->is_regular_file()) {
-        files.push_back(entry->path());
-      }
-    }
-    if (std::ssize(files) == first) refuse(path + ": the folder has no files");
-    std::sort(files.begin() + first, files.end(),
-              [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+std::unique_ptr<Reader> open_joined(const ReadOptions& options, const std::vector<DataFile>& files) {
+  for (const DataFile& file : files) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(file.path, absent))
+      refuse(quote(file.path) + " is not a file, so it cannot be one of several");
   }
-  return files;
-}
-
-std::unique_ptr<Reader> open_joined(const ReadOptions& options, const std::vector<std::string>& files) {
-  for (const std::string& file : files) {
-    if (std::error_code absent; !std::filesystem::is_regular_file(file, absent))
-      refuse(quote(file) + " is not a file, so it cannot be one of several");
-  }
-  auto reader = std::make_unique<JoinedReader>(options, files);
-  const std::string folder = std::filesystem::path(files[0]).parent_path().filename();
-  const std::string key = folder.substr(0, folder.find('='));
-  if (key != folder && !options.has_model && std::ranges::count(reader->names, key) == 0) {
-    reader->notices.push_back("the column " + quote(key) + " is only in the folders' names, so it is left out");
-  }
-  return reader;
+  return std::make_unique<JoinedReader>(options, files);
 }
 
 }  // namespace logis::cli

@@ -30,13 +30,15 @@ void for_each_line(const TextBlocks::Block& block, const Body& body) {
 class LibsvmReader final : public Reader {
  public:
   LibsvmReader(TextBlocks blocks, const std::function<TextBlocks()>& open_again, const ReadOptions& options)
-      : blocks_(std::move(blocks)) {
+      : blocks_(std::move(blocks)), spelling_(options.spelling), fitted_(expected_features(options.fitted)) {
+    is_sparse = true;
     std::set<std::uint32_t> indices = options.has_model ? expected_features(options.expected) : scan(open_again());
     names.push_back(default_target = "label");
     for (const std::uint32_t index : indices) {
       column_of_[index] = names.size();
       names.push_back(fmt::format("V{}", index));
     }
+    if (options.has_model) fitted_.insert(indices.begin(), indices.end());
     const size_t absent = indices.empty() ? 0 : *indices.rbegin() - (indices.size() - indices.count(0));
     if (absent > 0 && !options.has_model)
       notices.push_back(fmt::format("left out as constant: {} features that never occur", absent));
@@ -77,23 +79,41 @@ class LibsvmReader final : public Reader {
     return {seen.begin(), seen.end()};
   }
 
+  void require_same_numbering(std::uint32_t unseen) const {
+    if (unseen == 0)
+      refuse("it has a feature V0, which the fit never had; if it counts from 0, write it again counting from 1");
+    if (fitted_.contains(0) && unseen == *fitted_.rbegin() + 1)
+      refuse(fmt::format(
+          "it has a feature V{}, which the fit never had; if it counts from 1, write it again counting from 0",
+          unseen));
+  }
+
   Batch decode(const TextBlocks::Block& block) const {
     std::vector<Column> columns(names.size());
     TextColumnBuilder labels(columns[0]);
     const size_t most_rows = count_lines(block.text) + 1;
     for (size_t j = 1; j < names.size(); ++j) columns[j].numbers.resize(most_rows);
+    std::vector<RowNotice> notices;
     for_each_line(block, [&](const LibsvmLine& line) {
       const size_t row = columns[0].codes.size();
+      std::vector<std::string> unseen;
       for (size_t j = 1; row >= most_rows && j < names.size(); ++j)
         columns[j].numbers.push_back(0);  // mixed line endings
       for (const auto& [index, value] : line.features) {
-        if (const auto found = column_of_.find(index); found != column_of_.end())
+        if (const auto found = column_of_.find(index); found != column_of_.end()) {
           columns[found->second].numbers[row] = value;
+        } else if (!fitted_.contains(index) && unseen.size() < RowNotice::kMostExamples) {
+          require_same_numbering(index);
+          unseen.push_back(fmt::format("V{}", index));
+        }
       }
+      if (!unseen.empty())
+        merge(notices,
+              {{{NoticeCode::unseen_features, "had a feature that the fit never had, which is left out"}, 1, unseen}});
       columns[0].codes.push_back(labels.code_of(line.label));
     });
 
-    Batch batch{{columns[0].codes.size()}, {}, 0, block.done};
+    Batch batch{{columns[0].codes.size(), {}, spelling_}, {}, 0, block.done, notices};
     for (const size_t j : selection_.kept) {
       arrow::StringBuilder builder;
       for (size_t r = 0; r < batch.table.rows; ++r) {
@@ -111,6 +131,8 @@ class LibsvmReader final : public Reader {
   }
 
   TextBlocks blocks_;
+  Spelling spelling_;
+  std::set<std::uint32_t> fitted_;  ///< With a model, the features that its fit had.
   std::unordered_map<std::uint32_t, size_t> column_of_;
   size_t piece_bytes_ = 0;
   Selection selection_;

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "cli/tables/names.hpp"
+
 namespace logis::cli {
 namespace {
 
@@ -33,7 +35,7 @@ class Turnstile {
   size_t next_ = 0;
 };
 
-/// Joins batches. A column that was numbers in some and text in others has lost spellings, and must be read again.
+/// Joins batches. A column that was read in different ways has lost spellings, and must be read again.
 class TableBuilder {
  public:
   explicit TableBuilder(size_t estimated_rows) : capacity_(estimated_rows + estimated_rows / 8) {}
@@ -41,15 +43,19 @@ class TableBuilder {
   void append(const Table& batch) {
     if (batch.rows == 0) return;
     if (table.rows == 0) start(batch);
-    if (table.spelling.decimal != batch.spelling.decimal) table.spelling.decimal = 0;
+    table.spelling.is_comma_separated &= batch.spelling.is_comma_separated;
     for (size_t k = 0; k < batch.columns.size(); ++k) {
       const Column& part = batch.columns[k];
       Column& whole = table.columns[k];
-      if (part.type != whole.type && !is_mixed[k]) {
+      const bool marks_differ = part.decimal != 0 && whole.decimal != 0 && part.decimal != whole.decimal;
+      if ((part.type != whole.type || marks_differ) && !is_mixed[k]) {
         is_mixed[k] = true;
         whole = {whole.name};
       }
+      if (part.decimal != 0) whole.decimal = part.decimal;
       whole.is_category |= part.is_category;
+      whole.is_ordered |= part.is_ordered;
+      whole.origin = std::min(whole.origin, part.origin);
       if (is_mixed[k]) continue;
       whole.numbers.insert(whole.numbers.end(), part.numbers.begin(), part.numbers.end());
       std::vector<std::int32_t> recoded;
@@ -68,6 +74,7 @@ class TableBuilder {
   Table table;
   std::vector<bool> is_mixed;
   double bytes = 0;
+  std::vector<RowNotice> notices;
 
  private:
   void start(const Table& batch) {
@@ -75,7 +82,8 @@ class TableBuilder {
     table.columns.resize(batch.columns.size());
     is_mixed.resize(batch.columns.size());
     for (size_t k = 0; k < batch.columns.size(); ++k) {
-      Column& whole = table.columns[k] = {batch.columns[k].name, batch.columns[k].type};
+      Column& whole =
+          table.columns[k] = {.name = batch.columns[k].name, .type = batch.columns[k].type, .origin = Origin::values};
       if (whole.type == ColumnType::text) {
         builders_.try_emplace(k, whole);
       } else {
@@ -103,6 +111,7 @@ std::unique_ptr<TableBuilder> read_columns(Reader& reader, const std::vector<Col
       require_memory(1.5 * std::max(rows * row_bytes, builder->bytes),
                      fmt::format("reading about {:.0f} rows of {} columns", rows, batch.table.columns.size()), compute);
       builder->append(batch.table);
+      merge(builder->notices, batch.notices);
       terminal.progress("reading", batch.done);
     };
   });
@@ -114,6 +123,7 @@ Table read_whole(const Source& source, const std::unique_ptr<Reader>& reader, co
   const std::unique_ptr<TableBuilder> first = read_columns(*reader, needs, compute, terminal);
   Table& table = first->table;
   if (table.rows == 0) refuse("there are no rows");
+  for (const RowNotice& notice : first->notices) terminal.notice(notice.text());
 
   std::vector<ColumnNeed> again(needs.size(), ColumnNeed::none);
   for (size_t j = 0, k = 0; j < needs.size(); ++j) {
@@ -198,6 +208,7 @@ Table read_table(const Source& source, TableOptions& columns, const Compute& com
   const std::unique_ptr<Reader> reader = source.open();
   for (const std::string& notice : reader->notices) terminal.notice(notice);
   if (columns.target.empty() && columns.formula.empty()) columns.target = reader->default_target;
+  resolve_names(columns, *reader, terminal);
   return read_whole(source, reader, column_needs(columns, reader->names), compute, terminal);
 }
 
@@ -219,12 +230,17 @@ Parts stream_parts(const Source& source, Compute compute) {
   return {source.open()->names, ask, true};
 }
 
+ReadOptions reading_for(const Model& model, ReadOptions options) {
+  options.expected = model.columns();
+  options.fitted = model.table_columns();
+  options.has_model = true;
+  return options;
+}
+
 Table read_for_model(const Model& model, ReadOptions options, bool keep_places, const Compute& compute,
                      Terminal& terminal) {
-  options.expected = model.columns();
-  options.has_model = true;
   options.keep_empty_rows = keep_places;
-  const Source source(std::move(options));
+  const Source source(reading_for(model, std::move(options)));
   Table table;
   source.naming_errors([&] {
     const std::unique_ptr<Reader> reader = source.open();

@@ -21,6 +21,9 @@ Table read_table(const Source& source, TableOptions& columns, const Compute& com
 /// The table as parts that are read again for every request. It borrows the source.
 Parts stream_parts(const Source& source, Compute compute);
 
+/// Tells the options what this model expects.
+ReadOptions reading_for(const Model& model, ReadOptions options);
+
 /// All the rows of the columns that a model needs. With `keep_places`, an empty row is kept.
 Table read_for_model(const Model& model, ReadOptions options, bool keep_places, const Compute& compute,
                      Terminal& terminal);

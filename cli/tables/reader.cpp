@@ -20,7 +20,8 @@ namespace {
 
 using arrow::io::InputStream;
 
-constexpr std::int64_t kSignatureBytes = 8;
+constexpr double kLeastBytesToRead = 0x1p20;
+constexpr std::int64_t kSignatureBytes = 16;
 
 std::string system_message() { return std::generic_category().message(errno); }
 
@@ -64,11 +65,7 @@ class PipeStream final : public InputStream {
 
 /// Copies a stream to a temporary file that has no name, and returns its descriptor.
 int spool(InputStream& stream) {
-  std::string path = std::filesystem::temp_directory_path() / "logis-XXXXXX";
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0)
-    throw Error(ErrorKind::machine, "cannot make a temporary file for piped input: " + system_message());
-  unlink(path.c_str());
+  const int descriptor = open_temporary_file();
   const auto file = value_of(arrow::io::FileOutputStream::Open(dup(descriptor)), ErrorKind::machine);
   for (auto bytes = value_of(stream.Read(1 << 20)); bytes->size() > 0; bytes = value_of(stream.Read(1 << 20))) {
     check(file->Write(bytes), ErrorKind::machine);
@@ -115,9 +112,10 @@ struct Bytes {
 std::shared_ptr<arrow::DataType> Reader::type_of(size_t /*column*/) const { return arrow::utf8(); }
 
 Source::Source(ReadOptions options) : options_(std::move(options)), files_(list_files(options_.paths)) {
-  if (files_.size() > 1) return;
+  require_memory(kLeastBytesToRead, "reading a file", {});
+  if (is_joined()) return;
   naming_errors([&] {
-    descriptor_ = files_[0] == "-" ? dup(STDIN_FILENO) : ::open(files_[0].c_str(), O_RDONLY | O_CLOEXEC);
+    descriptor_ = files_[0].path == "-" ? dup(STDIN_FILENO) : ::open(files_[0].path.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor_ < 0) refuse(system_message());
     const bool partly_read = is_regular(descriptor_) && lseek(descriptor_, 0, SEEK_CUR) != 0;
     if (!partly_read && (options_.read_once || is_regular(descriptor_))) return;
@@ -131,13 +129,15 @@ Source::~Source() {
 }
 
 std::unique_ptr<Reader> Source::open() const {
-  if (files_.size() > 1) return open_joined(options_, files_);
+  if (is_joined()) return open_joined(options_, files_);
   Bytes bytes(descriptor_);
   const std::string& format = options_.format;
   if (bytes.signature.empty()) refuse("the file is empty");
-  const auto not_csv = [&]() -> const ReadOptions& {
-    if ((options_.no_header || options_.delimiter != 0) && !options_.serves_other_files)
-      refuse("--no-header and --delimiter are for CSV, which this file is not");
+  const auto not_csv = [&](bool is_text = false) -> const ReadOptions& {
+    if (options_.serves_other_files) return options_;
+    if (options_.no_header || options_.delimiter != 0 || options_.multiline)
+      refuse("--no-header, --delimiter and --multiline are for CSV, which this file is not");
+    if (!is_text && !options_.encoding.empty()) refuse("--encoding is for text, which this file is not");
     return options_;
   };
   if (format == "parquet" || (format.empty() && bytes.signature.starts_with("PAR1\x15")))
@@ -148,16 +148,14 @@ std::unique_ptr<Reader> Source::open() const {
     if (format == "arrow" || bytes.signature.starts_with("\xff\xff\xff\xff"))
       return open_arrow_stream(bytes.stream, not_csv());
   }
-  if (bytes.signature.starts_with("PK\x03\x04"))
-    refuse("this is a spreadsheet or a zip archive; save or extract it as CSV");
-  TextBlocks blocks(bytes.stream, bytes.share_read);
-  if (format == "libsvm" || (format.empty() && looks_like_libsvm(blocks.head()))) {
-    const auto open_again = [this] {
-      const Bytes again(descriptor_);
-      return TextBlocks(again.stream, again.share_read);
-    };
-    return open_libsvm(std::move(blocks), open_again, not_csv());
-  }
+  if (format.empty()) require_readable(bytes.signature);
+  const auto text_of = [this](const Bytes& own) {
+    return TextBlocks(options_.encoding.empty() ? own.stream : decoded(own.stream, options_.encoding), own.share_read);
+  };
+  TextBlocks blocks = text_of(bytes);
+  if (format == "libsvm" || (format.empty() && looks_like_libsvm(blocks.head())))
+    return open_libsvm(
+        std::move(blocks), [&] { return text_of(Bytes(descriptor_)); }, not_csv(true));
   return open_csv(std::move(blocks), options_);
 }
 
@@ -165,8 +163,8 @@ void Source::naming_errors(const std::function<void()>& work) const {
   try {
     work();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::bad_input || files_.size() > 1) throw;
-    refuse((files_[0] == "-" ? "standard input" : files_[0]) + ": " + error.what());
+    if (error.kind() != ErrorKind::bad_input || is_joined()) throw;
+    refuse((files_[0].path == "-" ? "standard input" : files_[0].path) + ": " + error.what());
   }
 }
 

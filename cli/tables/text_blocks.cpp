@@ -1,5 +1,8 @@
+#include <arrow/buffer.h>
+#include <arrow/io/transform.h>
 #include <arrow/util/utf8.h>
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <utility>
@@ -11,6 +14,7 @@ namespace {
 
 constexpr size_t kHeadBytes = size_t{128} << 10U;
 constexpr size_t kHeadLines = 12;
+constexpr size_t kMostBytesOfCharacter = 4;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 size_t count_of(std::string_view text, char byte) {
@@ -20,6 +24,30 @@ size_t count_of(std::string_view text, char byte) {
 }
 
 }  // namespace
+
+std::shared_ptr<arrow::io::InputStream> decoded(std::shared_ptr<arrow::io::InputStream> stream,
+                                                const std::string& encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(opened) == -1)
+    refuse("--encoding " + quote(encoding) + " is not known; 'iconv --list' has the names");
+  const auto convert =
+      [encoding, converter = std::shared_ptr<void>(opened, iconv_close), held = std::string()](
+          const std::shared_ptr<arrow::Buffer>& bytes) mutable -> arrow::Result<std::shared_ptr<arrow::Buffer>> {
+    held += std::string_view(*bytes);
+    std::string text(kMostBytesOfCharacter * held.size(), '\0');
+    char* from = held.data();
+    char* to = text.data();
+    size_t left = held.size();
+    size_t room = text.size();
+    const bool stopped = iconv(converter.get(), &from, &left, &to, &room) == static_cast<size_t>(-1);
+    if (stopped && (errno == EILSEQ || bytes->size() == 0))
+      return arrow::Status::Invalid("it is not text in the --encoding ", encoding);
+    held.erase(0, held.size() - left);  // what is left is part of a character
+    text.resize(text.size() - room);
+    return arrow::Buffer::FromString(std::move(text));
+  };
+  return std::make_shared<arrow::io::TransformInputStream>(std::move(stream), convert);
+}
 
 size_t count_lines(std::string_view text) {
   const size_t line_feeds = count_of(text, '\n');
@@ -38,8 +66,10 @@ void require_utf8(std::string_view text, size_t first_line) {
     start = end;
     end = std::min(text.find_first_of("\r\n", start), text.size() - 1) + 1;
   } while (end < text.size() && is_text(text.substr(start, end - start)));
-  refuse(fmt::format("line {} is not UTF-8 text; save the file as CSV in UTF-8",
-                     first_line + count_lines(text.substr(0, start))));
+  refuse(
+      fmt::format("line {} is not UTF-8 text; save the file as CSV in UTF-8, or name its --encoding, such as "
+                  "windows-1252 or utf-16",
+                  first_line + count_lines(text.substr(0, start))));
 }
 
 TextBlocks::TextBlocks(std::shared_ptr<arrow::io::InputStream> stream, std::function<double()> share_read)

@@ -127,10 +127,11 @@ class Writer::Impl {
       : columns_(std::move(columns)), sink_(std::make_shared<Sink>(options)), stream_(sink_) {
     arrow::FieldVector fields;
     std::set<std::string> seen;
-    for (const OutputColumn& column : columns_) {
-      if (!seen.insert(column.name).second) refuse("the output would have two columns named " + quote(column.name));
-      fields.push_back(arrow::field(column.name, column.type ? column.type : arrow::float64()));
+    for (auto column = columns_.rbegin(); column != columns_.rend(); ++column) {
+      while (!seen.insert(column->name).second) column->name += "_input";  // the results keep their names
     }
+    for (const OutputColumn& column : columns_)
+      fields.push_back(arrow::field(column.name, column.type ? column.type : arrow::float64()));
     schema_ = arrow::schema(fields);
 
     std::string lower = options.path;
@@ -142,6 +143,7 @@ class Writer::Impl {
       stream_ = value_of(arrow::io::CompressedOutputStream::Make(codec_.get(), sink_));
       name.replace_extension();
     }
+    require_writable(options.path, name.extension().string());
     if (name.extension() == ".parquet" || name.extension() == ".pq") {
       const auto properties = parquet::WriterProperties::Builder()
                                   .disable_dictionary()

@@ -19,7 +19,10 @@ struct logis_model {
 
 struct logis_predictor {
   logis_predictor(const logis::Model& fitted, const logis::NamedOptions& options)
-      : model(fitted), spelling(options.spelling), predictor(model, noting_fallback(options.fit.compute)) {}
+      : model(fitted),
+        spelling(options.spelling),
+        letter_case(options.columns.letter_case),
+        predictor(model, noting_fallback(options.fit.compute)) {}
 
   logis::Compute noting_fallback(logis::Compute compute) {
     compute.on_fallback = [this](const logis::Notice& told) {  // a predictor calls it at most once
@@ -31,6 +34,7 @@ struct logis_predictor {
 
   logis::Model model;
   logis::Spelling spelling;
+  logis::LetterCase letter_case;
   std::string notice;
   std::atomic<bool> has_notice = false;
   logis::Predictor predictor;
@@ -88,7 +92,10 @@ DataType type_of(logis_type type) {
 Data data_of(const logis_data& c) {
   const bool contiguous = c.row_stride == 0 && c.column_stride == 0;
   Data data{{c.features, type_of(c.type), c.rows, c.columns,
-             contiguous ? static_cast<std::ptrdiff_t>(c.columns) : c.row_stride, contiguous ? 1 : c.column_stride}};
+             contiguous          ? static_cast<std::ptrdiff_t>(c.columns)
+             : c.row_stride == 0 ? 1
+                                 : c.row_stride,
+             c.column_stride == 0 ? 1 : c.column_stride}};
   for (const auto& [from, to] : {std::pair{&c.outcome, &data.outcome},
                                  {&c.trials, &data.trials},
                                  {&c.weights, &data.weights},
@@ -235,7 +242,9 @@ logis_status logis_predict_table(const logis_predictor* predictor, const ArrowSc
     Table table = import_table(*required(schema, "schema"), *required(batch, "batch"),
                                [&](const auto& names) { return model.column_needs(names); });
     table.spelling = predictor->spelling;
-    const Predictions found = predictor->predictor.predict(table, options_for(out));
+    PredictOptions options = options_for(out);
+    options.letter_case = predictor->letter_case;
+    const Predictions found = predictor->predictor.predict(table, options);
     for (const auto& [from, to] : {std::pair{&found.p, out->p},
                                    {&found.sd, out->sd},
                                    {&found.lower, out->lower},

@@ -90,6 +90,7 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   const ScaledPrior scaled =
       scale_columns(checked.statistics, rows, names, learnt.encoding.intercept, options, summary.notices);
   rows.standardise(state.scaling = scaled.scaling);
+  state.scaling.lower_terms = lower_terms(learnt.encoding);
   state.prior = scaled.prior;
 
   std::unique_ptr<RowSpace> row_space;
@@ -135,8 +136,9 @@ Model fit_rows(RowSource& rows, const LearntEncoding& learnt, const FitOptions& 
 }
 
 Model fit_table(EncodableTable& table, const TableOptions& columns, const FitOptions& options, const Stopwatch& total) {
-  TypedColumns typed = type_columns(table, columns);
-  const LearntEncoding learnt = learn_encoding(table, std::move(typed), columns, options.intercept);
+  TypedColumns typed = type_columns(table, columns, options.intercept);
+  const LearntEncoding learnt =
+      learn_encoding(table, std::move(typed), columns, options.intercept, options.prior.scaling != PriorScaling::none);
   require_room(learnt.rows, static_cast<size_t>(learnt.encoding.coefficient_count()), options);
   return fit_rows(table.encode(learnt.encoding), learnt, options, total);
 }

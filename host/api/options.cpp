@@ -4,11 +4,11 @@
 
 #include "host/api/option_text.hpp"
 #include "host/inference/samplers.hpp"
+#include "host/table/reading.hpp"
 #include "logis/fit.hpp"
 
 // An option's field, of options that may be const.
-#define LOGIS_FIELD(path) \
-  [](auto& options) -> auto& { return options.path; }
+#define LOGIS_FIELD(path) ([](auto& options) -> auto& { return options.path; })
 
 namespace logis {
 namespace {
@@ -149,7 +149,7 @@ std::vector<Declaration> declare_all() {
       text(columns, "trials", "COLUMN", LOGIS_FIELD(columns.trials), "The outcome then counts successes"),
       text(columns, "weights", "COLUMN", LOGIS_FIELD(columns.weights), "Frequencies: weight 2 is the row twice"),
       text(columns, "offset", "COLUMN", LOGIS_FIELD(columns.offset), "Added to the logit"),
-      choice(columns, "missing", LOGIS_FIELD(columns.missing), {"drop", "indicator", "error"}, "For a row with a missing number"),
+      choice(columns, "missing", LOGIS_FIELD(columns.missing), {"drop", "indicator", "error", "auto"}, "For a missing cell; auto drops a row that lacks a number"),
 
       choice(prior, "prior", LOGIS_FIELD(fit.prior.family), kernels::kPriorFamilyNames, "The family of every coefficient's prior"),
       number(prior, "prior-df", "NU", LOGIS_FIELD(fit.prior.df), kPriorDfs, "The degrees of freedom of a student-t prior")
@@ -176,7 +176,13 @@ std::vector<Declaration> declare_all() {
 
       {{"decimal", reading, OptionForm::text, ".|,", "The decimal mark"},
        [](Options& o, const OptionText& given) { o.spelling.decimal = given.choice({".", ","}) == 1 ? ',' : '.'; }},
-      choice(reading, "date-order", LOGIS_FIELD(spelling.date_order), {"auto", "dmy", "mdy"}, "For dates such as 01/02/2024"),
+      choice(reading, "date-order", LOGIS_FIELD(spelling.date_order), {"auto", "dmy", "mdy", "ymd"}, "For dates such as 01/02/2024"),
+      number(reading, "first-year", "YEAR", LOGIS_FIELD(spelling.first_year), {0, host::kLatestFirstYear}, "Two-digit years fall in the hundred years from it"),
+      {{"na", reading, OptionForm::list, "A,B", "The cells that stand for missing ones, in place of NA and the like"},
+       [](Options& o, const OptionText& given) {
+         auto& markers = o.spelling.missing_markers;
+         (markers ? *markers : markers.emplace()).push_back(given.text());
+       }},
 
       text(machine, "device", "auto|cpu|cuda|cuda:N", LOGIS_FIELD(fit.compute.device), "auto takes whichever should finish first"),
       choice(machine, "precision", LOGIS_FIELD(fit.compute.precision), {"auto", "double"}, "auto is the fastest that passes an audit in double"),

@@ -23,6 +23,8 @@ constexpr size_t kGpuCacheDivisor = 2;
 constexpr size_t kStripeDivisor = 32;
 constexpr size_t kTileDivisor = 8;
 
+constexpr double kAddressShareForThreads = 0.25;
+
 constexpr int kAnyGpu = -2;
 constexpr int kAnyDevice = -3;
 
@@ -112,7 +114,9 @@ int thread_count(int requested) {
   // A child of fork has none of OpenMP's threads, and would wait for them for ever.
   [[maybe_unused]] static const int kRegistered =
       pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-  return requested > 0 ? requested : omp_get_max_threads();
+  const double affordable =
+      host::spare_address_space().value_or(HUGE_VAL) * kAddressShareForThreads / host::kWorkingSpace;
+  return static_cast<int>(std::clamp<double>(affordable, 1, requested > 0 ? requested : omp_get_max_threads()));
 }
 
 std::shared_ptr<double> make_device_array(int device, size_t count, const double* initial) {

@@ -1,6 +1,7 @@
 #include "host/base/memory.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <memory>
 
 #include "host/base/messages.hpp"
+#include "logis/devices.hpp"
 #include "logis/fit.hpp"
 
 namespace logis {
@@ -17,7 +19,10 @@ double machine_memory() {
   static const double kBytes = [] {
     const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
     double container = 0;
-    return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(physical, container) : physical;
+    double bytes = std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(physical, container) : physical;
+    if (const std::optional<double> space = host::spare_address_space())
+      bytes = std::clamp(*space - host::kWorkingSpace * thread_count(0), 0.0, bytes);
+    return bytes;
   }();
   return kBytes;
 }
@@ -34,8 +39,21 @@ void require_memory(double bytes, std::string_view what, const Compute& compute)
   if (bytes <= limit) return;
   throw Error(ErrorKind::out_of_memory,
               fmt::format("{} needs about {} of memory, and {} {}", what, size_text(bytes),
-                          limit < machine_memory() ? host::option("memory") + " allows" : "this machine has",
+                          limit < machine_memory()      ? host::option("memory") + " allows"
+                          : host::spare_address_space() ? "the limit on address space (ulimit -v) leaves"
+                                                        : "this machine has",
                           size_text(limit)));
+}
+
+std::optional<double> host::spare_address_space() {
+  static const std::optional<double> kSpare = []() -> std::optional<double> {
+    rlimit space{};
+    if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY) return {};
+    double pages_in_use = 0;
+    std::ifstream("/proc/self/statm") >> pages_in_use;
+    return static_cast<double>(space.rlim_cur) - pages_in_use * static_cast<double>(sysconf(_SC_PAGESIZE));
+  }();
+  return kSpare;
 }
 
 void host::prefer_huge_pages(void* start, size_t bytes) {

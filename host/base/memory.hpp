@@ -18,4 +18,10 @@ inline double kept_draw_bytes(double coefficients) { return sizeof(float) * coef
 /// Asks for fewer, larger pages under memory that is about to be written for the first time.
 void prefer_huge_pages(void* start, std::size_t bytes);
 
+/// What a limit on address space left when this was first called, if there is one.
+std::optional<double> spare_address_space();
+
+/// Of that, a thread needs this for its stack and for a piece of a file.
+inline constexpr double kWorkingSpace = 0x1p26;
+
 }  // namespace logis::host

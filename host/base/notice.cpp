@@ -12,11 +12,27 @@ namespace {
 constexpr char kOptionStart = '\x02';
 constexpr char kOptionEnd = '\x03';
 
-constexpr auto kCodeNames = std::to_array<std::string_view>(
-    {"other", "rows_left_out", "columns_left_out", "levels_merged", "levels_pooled", "wild_cells", "fractional_weights",
-     "more_coefficients_than_rows", "dependent_columns", "separation", "no_moments", "singular_curvature",
-     "mode_not_found", "kernel_unavailable", "loo_optimistic", "cpu_took_over", "rows_not_scored", "rows_imputed",
-     "unreliable"});
+constexpr auto kCodeNames = std::to_array<std::string_view>({"other",
+                                                             "rows_left_out",
+                                                             "columns_left_out",
+                                                             "levels_merged",
+                                                             "levels_pooled",
+                                                             "wild_cells",
+                                                             "fractional_weights",
+                                                             "more_coefficients_than_rows",
+                                                             "dependent_columns",
+                                                             "separation",
+                                                             "no_moments",
+                                                             "singular_curvature",
+                                                             "mode_not_found",
+                                                             "kernel_unavailable",
+                                                             "loo_optimistic",
+                                                             "cpu_took_over",
+                                                             "rows_not_scored",
+                                                             "rows_imputed",
+                                                             "unseen_levels",
+                                                             "unseen_features",
+                                                             "unreliable"});
 static_assert(kCodeNames.size() == static_cast<size_t>(NoticeCode::unreliable) + 1);
 
 struct Mention {
@@ -61,10 +77,20 @@ void merge(std::vector<RowNotice>& notices, const std::vector<RowNotice>& more) 
     const auto same = std::ranges::find(notices, notice.cause, &RowNotice::cause);
     if (same == notices.end()) {
       notices.push_back(notice);
-    } else {
-      same->rows += notice.rows;
+      continue;
+    }
+    same->rows += notice.rows;
+    for (const std::string& example : notice.examples) {
+      if (same->examples.size() < RowNotice::kMostExamples && std::ranges::count(same->examples, example) == 0)
+        same->examples.push_back(example);
     }
   }
+}
+
+std::string RowNotice::text(Wording wording) const {
+  const std::string listed =
+      examples.empty() ? "" : (examples.size() < kMostExamples ? ": " : ", such as ") + host::quote_list(examples);
+  return fmt::format("{} {}{}", host::count_of(rows, "row"), cause.text(wording), listed);
 }
 
 std::string host::option(std::string_view name, std::string_view value) {

@@ -18,13 +18,35 @@ namespace {
               fmt::format("cannot write {}: {}", printable(path.string()), std::generic_category().message(code)));
 }
 
+/// For a path such as /dev/stdout, which may stand for a file that is open for appending; otherwise -1.
+int descriptor_named(std::filesystem::path path) {
+  constexpr int kMostLinks = 8;
+  std::error_code ignored;
+  for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(path, ignored); ++links) {
+    if (std::filesystem::equivalent(path.parent_path(), "/proc/self/fd", ignored)) return std::stoi(path.filename());
+    path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
+  }
+  return -1;
+}
+
 }  // namespace
+
+int open_temporary_file() {
+  std::string path = std::filesystem::temp_directory_path() / "logis-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0)
+    throw Error(ErrorKind::machine, "cannot make a temporary file: " + std::generic_category().message(errno));
+  unlink(path.c_str());
+  return descriptor;
+}
 
 OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
   static std::atomic<unsigned> counter = 0;
   struct stat existing {};
   const bool exists = stat(path.c_str(), &existing) == 0;
-  if (exists && !S_ISREG(existing.st_mode)) {
+  if (const int open_already = exists ? descriptor_named(path) : -1; open_already >= 0) {
+    descriptor_ = fcntl(open_already, F_DUPFD_CLOEXEC, 0);
+  } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     if (exists && access(path.c_str(), W_OK) != 0) fail(path, errno);

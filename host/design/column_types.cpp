@@ -31,38 +31,53 @@ CountCells cells_to_count(const TypedColumns& typed) {
   return request;
 }
 
-void convert(RowFilter& filter, const std::string& name, const Reading& reading, bool required) {
-  filter.conversions.emplace_back(name, reading);
-  if (required && std::ranges::count(filter.required, name) == 0) filter.required.push_back(name);
+void require_cells(RowFilter& filter, const std::string& name) {
+  if (std::ranges::count(filter.required, name) == 0) filter.required.push_back(name);
 }
 
-void classify(Candidate& candidate, const CellCounts& cells, size_t rows, bool impute, RowFilter& filter) {
-  Variable& variable = candidate.variable;
-  const Reading reading = variable.type == ColumnType::text || cells.is_category
-                              ? Reading{ColumnType::text}
-                              : infer_reading(cells, variable.column);
-  variable.type = reading.type;
-  variable.date_order = reading.spelling.date_order;
-  candidate.has_missing = cells.filled < rows;
+bool is_identifier(const Candidate& candidate, const CellCounts& cells, bool has_trials) {
+  if (candidate.named) return false;
+  if (candidate.variable.type != ColumnType::text)
+    return is_named_like_id(candidate) && candidate.variable.type == ColumnType::number &&
+           cells.distinct == cells.filled;
+  // Rows of trials are often one for each level.
+  return (cells.distinct == cells.filled && cells.distinct > 1 && !has_trials) ||
+         (cells.distinct > kMostLevelsUnquestioned && 2 * cells.distinct > cells.filled);
+}
 
-  const bool is_text = reading.type == ColumnType::text;
-  const bool missing_tells = cells.filled > 0 && candidate.has_missing && (is_text || impute);
-  if (!candidate.named && !cells.varies && !missing_tells) {
+void classify(Candidate& candidate, const CellCounts& cells, const TableOptions& options, bool intercept,
+              TypedColumns& typed) {
+  Variable& variable = candidate.variable;
+  if (variable.type != ColumnType::text) variable.type = cells.is_category ? ColumnType::text : infer_type(cells);
+  const bool is_text = variable.type == ColumnType::text;
+  candidate.has_missing = cells.filled < typed.rows || (!is_text && cells[CellCounts::value_marker].count > 0);
+
+  const bool keeps_missing =
+      options.missing == Missing::indicator || (is_text && options.missing == Missing::automatic);
+  const bool is_informative =
+      cells.varies || (cells.filled > 0 && ((candidate.has_missing && keeps_missing) || !intercept));
+  RowFilter& filter = typed.filter;
+  if (!candidate.named && !is_informative) {
     candidate.left_out = Candidate::constant;
-  } else if (!candidate.named && is_text && cells.distinct > kMostLevelsUnquestioned &&
-             2 * cells.distinct > cells.filled) {
+  } else if (is_identifier(candidate, cells, !filter.outcome.trials.empty())) {
     candidate.left_out = Candidate::identifier;
-    if (2 * cells.as_point_numbers.count < cells.filled) candidate.stray_text = cells.as_point_numbers.text;
-  } else if (is_named_like_id(candidate) && reading.type == ColumnType::number && cells.distinct == cells.filled) {
-    candidate.left_out = Candidate::identifier;
-  } else if (!is_text) {
-    convert(filter, variable.column, reading, candidate.has_missing && !impute);
+  } else if (is_text) {
+    // Beside blank cells, NA is more likely North America or Namibia than a second way to leave a cell out.
+    filter.categories.emplace_back(variable.column, cells[CellCounts::blank].count > 0 &&
+                                                        cells[CellCounts::spelt_na].count > 0 &&
+                                                        !typed.spelling.missing_markers);
+  } else {
+    filter.conversions[variable.column] = {variable.type,
+                                           settle_notation(cells, variable.column, {variable.type}, typed.spelling)};
   }
+  // A marker that is a number is not seen until its text is read.
+  const bool may_lack = candidate.has_missing || typed.spelling.missing_markers;
+  if (candidate.left_out == Candidate::no && may_lack && !keeps_missing) require_cells(filter, variable.column);
 }
 
 }  // namespace
 
-TypedColumns type_columns(TableSource& table, const TableOptions& options) {
+TypedColumns type_columns(TableSource& table, const TableOptions& options, bool intercept) {
   TypedColumns typed{assign_roles(options, table.names()), {}};
   typed.candidates = list_candidates(typed.roles);
   Outcome& outcome = typed.roles.outcome;
@@ -72,16 +87,17 @@ TypedColumns type_columns(TableSource& table, const TableOptions& options) {
   const CountCells request = cells_to_count(typed);
   const TableCellCounts found = table.count_cells(request);
   typed.rows = found.rows;
+  typed.spelling = found.spelling;
   if (typed.rows == 0) refuse("there are no rows to fit");
   if (outcome.trials.empty()) choose_labels(outcome, found.labels, options.positive);
-  typed.filter = {outcome, options.missing == Missing::error, {}, {outcome.column}};
+  typed.filter = {outcome, options.missing == Missing::error, {}, {}, {outcome.column}};
   for (size_t k = typed.candidates.size(); k < request.columns.size(); ++k) {
     const std::string& name = request.columns[k];
-    convert(typed.filter, name, {ColumnType::number, require_reading(found.columns[k], name, ColumnType::number)},
-            true);
+    typed.filter.conversions[name] = {ColumnType::number, settle_notation(found.columns[k], name, {}, typed.spelling)};
+    require_cells(typed.filter, name);
   }
   for (size_t c = 0; c < typed.candidates.size(); ++c)
-    classify(typed.candidates[c], found.columns[c], typed.rows, options.missing == Missing::indicator, typed.filter);
+    classify(typed.candidates[c], found.columns[c], options, intercept && typed.roles.formula.intercept, typed);
   return typed;
 }
 

@@ -11,8 +11,9 @@ struct TypedColumns {
   std::vector<Candidate> candidates;
   RowFilter filter{};
   size_t rows = 0;  ///< Before any is dropped.
+  Spelling spelling{};
 };
 
-TypedColumns type_columns(TableSource& table, const TableOptions& options);
+TypedColumns type_columns(TableSource& table, const TableOptions& options, bool intercept);
 
 }  // namespace logis::host

@@ -5,6 +5,7 @@
 #include "host/base/messages.hpp"
 #include "host/design/levels.hpp"
 #include "host/design/outcome.hpp"
+#include "host/table/cells.hpp"
 
 namespace logis::host {
 namespace {
@@ -22,55 +23,124 @@ bool all_finite(std::span<const double> values) {
 
 }  // namespace
 
-Design::Design(const Table& table, const Encoding& encoding, Unscorable unscorable, RowNumbers numbers)
+Design::Design(const Table& table, const Encoding& encoding, DesignRules rules, RowNumbers numbers)
     : table_(table),
       encoding_(encoding),
-      unscorable_(unscorable),
+      rules_(rules),
+      spelling_(table.spelling),
       row_numbers_(numbers),
-      index_(names_of(table)),
-      values_(encoding.variables.size()) {}
+      index_(encoding.index_in(names_of(table))),
+      values_(encoding.variables.size()) {
+  if (!spelling_.missing_markers) spelling_.missing_markers = encoding.missing_markers;
+}
 
-std::span<const double> Design::numbers(const std::string& name, ColumnType type, DateOrder usual_order) {
-  const Column& cells = column(name);
-  std::span<const double> values = cells.numbers;
-  if (cells.type == ColumnType::text) {
-    Spelling given = table_.spelling;
-    if (given.date_order == DateOrder::unknown) given.date_order = usual_order;
-    const Spelling spelling = require_reading(count_cells(cells, given, table_.first_row), name, type);
-    values = owned_numbers_.emplace_back(read_text(cells, {type, spelling}));
-  }
-  if (type == ColumnType::date && cells.type == ColumnType::number) {
-    constexpr double kSpreadsheetEpoch = 25569;  // 1970 as a spreadsheet counts; as days since 1970, it is 2040
-    const auto late = std::ranges::find_if(values, [](double days) { return days > kSpreadsheetEpoch; });
-    if (late != values.end()) {
-      refuse(
-          "column {} held dates in the fit, but row {} has the number {}, which may be a spreadsheet's serial date; "
-          "write dates as 2024-01-31",
-          quote(name), row_numbers_(static_cast<size_t>(late - values.begin())), *late);
-    }
+bool Design::has(const std::string& name) const {
+  return !name.empty() && index_.has_one(name) && table_.columns[index_(name)].type != ColumnType::unread;
+}
+
+std::span<const double> Design::numbers(const std::string& name, ColumnType type) {
+  const auto [entry, is_new] = numbers_.try_emplace(name, column(name).numbers);
+  std::span<const double>& values = entry->second;
+  if (!is_new) return values;
+  if (!rules_.is_filtered) {
+    const auto notation = encoding_.notations.find(name);
+    const Reading fitted{type, notation == encoding_.notations.end() ? Notation{} : notation->second};
+    if (auto read = read_as_fitted(column(name), fitted, spelling_, table_.first_row))
+      values = owned_numbers_.emplace_back(std::move(*read));
   }
   if (!all_finite(values)) require_finite(values, name, row_numbers_);
   return values;
 }
 
+Column Design::labels(const std::string& name) const {
+  Column text = as_text(column(name));
+  const auto variable = std::ranges::find_if(
+      encoding_.variables, [&](const Variable& each) { return each.column == name && each.type == ColumnType::text; });
+  if (variable != encoding_.variables.end()) {
+    const std::vector<std::int32_t> matched = match_levels(text, *variable, spelling_, rules_.letter_case);
+    for (size_t k = 0; k < text.levels.size(); ++k) {
+      const std::int32_t level = matched[k + 1];
+      if (level >= 0 && level != variable->other_level && level != variable->missing_level)
+        text.levels[k] = variable->levels[static_cast<size_t>(level)];
+    }
+    clear_missing_levels(text, spelling_, std::ranges::count(variable->levels, "NA") > 0);
+  }
+  return text;
+}
+
+Table Design::filtered_rows(std::span<const size_t> rows) {
+  Table part{rows.size(), {}, spelling_};
+  for (const std::string& name : encoding_.columns()) {
+    const auto read = numbers_.find(name);
+    Column& cut = part.columns.emplace_back(read == numbers_.end() ? take_cells(column(name), rows) : Column{});
+    cut.name = name;
+    for (size_t k = 0; k < rows.size() && read != numbers_.end(); ++k) cut.numbers.push_back(read->second[rows[k]]);
+  }
+  return part;
+}
+
 const Design::Values& Design::values_of(size_t variable) {
   std::optional<Values>& values = values_[variable];
-  if (!values) read(encoding_.variables[variable], values.emplace());
+  if (values) return *values;
+  const Variable& own = encoding_.variables[variable];
+  own.type == ColumnType::text ? read_levels(own, values.emplace()) : read_numbers(own, values.emplace());
+  if (rules_.defers_unseen_levels && std::ranges::any_of(values->levels, [](std::int32_t level) { return level < 0; }))
+    with_unseen_levels_.push_back(variable);
   return *values;
 }
 
-void Design::read(const Variable& variable, Values& values) {
-  const auto name = [&] { return quote(variable.column); };
-  if (variable.type == ColumnType::text) {
-    values.levels = match_levels(column(variable.column), variable);
-    exclude([&](size_t r) { return values.levels[r] == kUnseenLevel; },
-            fmt::format("{} has a level that the fit did not see (a fit with {} takes those as 'other')", name(),
-                        option("pool-below")));
-    exclude([&](size_t r) { return values.levels[r] == kMissingCell; },
-            name() + " is missing, which it never was in the fit (no option can score those)");
-    return;
+std::map<std::vector<size_t>, std::vector<size_t>> Design::rows_with_unseen_levels() const {
+  std::map<std::vector<size_t>, std::vector<size_t>> rows;
+  std::vector<size_t> variables;
+  for (size_t r = 0; r < table_.rows && !with_unseen_levels_.empty(); ++r) {
+    variables.clear();
+    for (const size_t v : with_unseen_levels_) {
+      if (const std::optional<Values>& values = values_[v]; values && values->levels[r] < 0) variables.push_back(v);
+    }
+    if (!variables.empty() && !is_blank(r)) rows[variables].push_back(r);
   }
-  values.numbers = values.original = numbers(variable.column, variable.type, variable.date_order);
+  return rows;
+}
+
+void Design::read_levels(const Variable& variable, Values& values) {
+  // A column that the model also takes as values had its levels spelt from those.
+  const Column& cells = column(variable.column);
+  const auto as_values = !encoding_.notations.contains(variable.column)
+                             ? encoding_.variables.end()
+                             : std::ranges::find_if(encoding_.variables, [&](const Variable& other) {
+                                 return other.column == variable.column && other.type != ColumnType::text;
+                               });
+  std::optional<Column> spelt;
+  if (as_values != encoding_.variables.end()) {
+    const std::span<const double> read = numbers(variable.column, as_values->type);
+    spelt = as_text({variable.column, as_values->type, {read.begin(), read.end()}});
+  } else if (cells.type != ColumnType::text) {
+    spelt = as_text(cells);
+  }
+  const Column& text = spelt ? *spelt : cells;
+  const std::vector<std::int32_t> matched = match_levels(text, variable, spelling_, rules_.letter_case);
+  values.levels = text.codes;
+  for (std::int32_t& code : values.levels) code = matched[static_cast<size_t>(std::max(code + 1, 0))];
+
+  std::vector<std::string> unseen;
+  for (size_t k = 0; k < text.levels.size() && unseen.size() < RowNotice::kMostExamples; ++k) {
+    if (matched[k + 1] == kUnseenLevel) unseen.emplace_back(trim(text.levels[k]));
+  }
+  const auto report = [&](std::int32_t kind, std::string_view what, const std::vector<std::string>& examples) {
+    const std::string cause = fmt::format("{} {}", quote(variable.column), what);
+    if (!rules_.defers_unseen_levels)
+      return exclude([&](size_t r) { return values.levels[r] == kind; }, cause, examples);
+    if (const auto rows = static_cast<size_t>(std::ranges::count(values.levels, kind)); rows > 0)
+      notices_.push_back(
+          {{NoticeCode::unseen_levels, "got a level drawn from the fit's rows, since " + cause}, rows, examples});
+  };
+  report(kUnseenLevel, "has one that the fit did not see", unseen);
+  report(kMissingCell, "is missing, which it never was in the fit", {});
+}
+
+void Design::read_numbers(const Variable& variable, Values& values) {
+  const auto name = [&] { return quote(variable.column); };
+  values.numbers = values.original = numbers(variable.column, variable.type);
   if (all_finite(values.numbers)) return;
   const auto is_missing = [&](size_t r) { return std::isnan(values.original[r]); };
   if (!encoding_.impute)
@@ -88,7 +158,7 @@ void Design::read(const Variable& variable, Values& values) {
 }
 
 void Design::mark_unscorable(size_t row, const std::string& cause) {
-  if (unscorable_ == Unscorable::refuse) refuse("in row {}, {}", row_numbers_(row), cause);
+  if (rules_.refuses) refuse("in row {}, {}", row_numbers_(row), cause);
   blank_.resize(table_.rows);
   blank_[row] = true;
 }
@@ -115,7 +185,15 @@ Inputs Design::inputs(const Basis& basis) {
 
 std::vector<ColumnBlock> Design::columns_of(const Factor& factor) {
   const Basis& basis = encoding_.bases[factor.basis];
-  if (basis.kind == BasisKind::plain) return {{inputs(basis)[0].data()}};
+  if (basis.kind == BasisKind::plain) {
+    const std::span<const double> x = inputs(basis)[0];
+    if (factor.centre == 0 && !factor.all_levels) return {{x.data()}};
+    const auto [entry, is_new] = shifted_.try_emplace({factor.basis, factor.centre}, x.begin(), x.end());
+    for (size_t r = 0; r < x.size() && is_new; ++r)
+      entry->second[r] = factor.all_levels ? 1 - x[r] : x[r] - factor.centre;
+    if (factor.all_levels) return {{entry->second.data()}, {x.data()}};
+    return {{entry->second.data()}};
+  }
   std::vector<ColumnBlock> columns;
   if (is_map(basis.kind)) {
     for (std::vector<double>& column : apply_map(basis, inputs(basis))) {
@@ -187,14 +265,12 @@ void Design::add_outcome(kernels::OutcomeColumns& columns) {
   const Outcome& outcome = encoding_.outcome;
   if (outcome.trials.empty()) {
     columns.successes.values =
-        owned_numbers_.emplace_back(code_outcome(column(outcome.column), outcome, table_.spelling)).data();
+        owned_numbers_.emplace_back(code_outcome(column(outcome.column), outcome, spelling_)).data();
   } else {
     columns.successes.values = numbers(outcome.column).data();
     columns.trials.values = numbers(outcome.trials).data();
   }
-  if (!outcome.weights.empty() && index_.contains(outcome.weights) &&
-      table_.columns[index_(outcome.weights)].type != ColumnType::unread)
-    columns.weights.values = numbers(outcome.weights).data();
+  if (has(outcome.weights)) columns.weights.values = numbers(outcome.weights).data();
 }
 
 double Design::bytes_per_row(const Encoding& encoding) {
@@ -202,8 +278,8 @@ double Design::bytes_per_row(const Encoding& encoding) {
   for (const Term& term : encoding.terms) {
     const auto flag = [&](const Factor& factor) { return is_flag(encoding.bases[factor.basis].kind); };
     const Basis& first = encoding.bases[term[0].basis];
-    const bool borrowed =
-        term.size() == 1 && first.kind == BasisKind::plain && first.inputs[0].transforms.empty() && !encoding.impute;
+    const bool borrowed = term.size() == 1 && first.kind == BasisKind::plain && first.inputs[0].transforms.empty() &&
+                          !encoding.impute && !term[0].all_levels;
     const double copies = term.size() > 1 || is_map(first.kind) ? 2 : 1;  // the factors, as well as their products
     bytes += borrowed ? 0
                       : sizeof(std::int32_t) +

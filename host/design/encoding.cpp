@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "host/design/feature_maps.hpp"
 
@@ -11,9 +12,11 @@ namespace {
 
 std::vector<std::string> column_names(const Encoding& encoding, const Factor& factor) {
   const Basis& basis = encoding.bases[factor.basis];
-  if (basis.kind == BasisKind::plain) return {basis.label};
+  if (basis.kind == BasisKind::plain && !factor.all_levels) return {basis.label};
   std::vector<std::string> tags{"missing"};
-  if (basis.kind == BasisKind::levels) {
+  if (basis.kind == BasisKind::plain) {
+    tags = {"false", "true"};
+  } else if (basis.kind == BasisKind::levels) {
     const std::vector<std::string>& levels = encoding.variables[basis.inputs[0].variable].levels;
     tags.assign(levels.begin() + (factor.all_levels ? 0 : 1), levels.end());
   } else if (basis.kind != BasisKind::is_missing) {
@@ -49,8 +52,14 @@ Encoding Encoding::of_numbers(const std::vector<std::string>& names, bool interc
 
 double Encoding::width(const Factor& factor) const {
   const Basis& basis = bases[factor.basis];
-  if (basis.kind != BasisKind::levels) return is_map(basis.kind) ? map_width(basis) : 1;
-  return static_cast<double>(variables[basis.inputs[0].variable].levels.size()) - (factor.all_levels ? 0 : 1);
+  if (level_count(basis) == 0) return is_map(basis.kind) ? map_width(basis) : 1;
+  return static_cast<double>(level_count(basis)) - (factor.all_levels ? 0 : 1);
+}
+
+size_t Encoding::level_count(const Basis& basis) const {
+  const Variable& variable = variables[basis.inputs[0].variable];
+  const bool is_bare = basis.kind == BasisKind::plain && basis.inputs[0].transforms.empty();
+  return is_bare && variable.type == ColumnType::boolean ? 2 : variable.levels.size();
 }
 
 double Encoding::width(const Term& term) const {
@@ -79,18 +88,45 @@ std::vector<std::string> Encoding::coefficient_names() const {
     }
     all.insert(all.end(), names.begin(), names.end());
   }
+  std::map<std::string, size_t> uses{{std::string(kInterceptName), 1}};
+  for (std::string& name : std::span(all).subspan(intercept ? 1 : 0)) {
+    while (const size_t earlier = uses[name]++) name += fmt::format("#{}", earlier + 1);
+  }
   return all;
+}
+
+std::vector<std::string> Encoding::columns() const {
+  std::vector<std::string> used;
+  for (const Variable& variable : variables) used.push_back(variable.column);
+  if (!outcome.offset.empty()) used.push_back(outcome.offset);
+  std::set<std::string_view> left(used.begin(), used.end());
+  std::vector<std::string> ordered;
+  for (const std::span<const std::string> names : {std::span(table_columns), std::span<const std::string>(used)})
+    std::ranges::copy_if(names, std::back_inserter(ordered),
+                         [&](const std::string& name) { return left.erase(name) > 0; });
+  return ordered;
+}
+
+ColumnIndex Encoding::index_in(std::vector<std::string> names) const {
+  // No other column of the fit's table may stand in for one that is absent.
+  std::vector<std::string> wanted = columns();
+  wanted.insert(wanted.end(), table_columns.begin(), table_columns.end());
+  wanted.insert(wanted.end(), {outcome.column, outcome.trials, outcome.weights});
+  std::erase(wanted, "");
+  return ColumnIndex(std::move(names), wanted);
 }
 
 bool Encoding::is_consistent() const {
   const auto sound_variable = [](const Variable& variable) {
     return (variable.type == ColumnType::text) != variable.levels.empty() &&
+           (variable.shares.empty() || variable.shares.size() == variable.levels.size()) &&
+           std::ranges::all_of(variable.shares, [](double share) { return share >= 0 && share <= 1; }) &&
            std::max(variable.missing_level, variable.other_level) < std::ssize(variable.levels);
   };
   const auto sound_term = [&](const Term& term) {
-    return !term.empty() &&
-           std::ranges::all_of(term, [&](const Factor& factor) { return factor.basis < bases.size(); }) &&
-           width(term) >= 1;
+    return !term.empty() && std::ranges::all_of(term, [&](const Factor& factor) {
+      return factor.basis < bases.size() && (!factor.all_levels || level_count(bases[factor.basis]) > 0);
+    }) && width(term) >= 1;
   };
   return std::ranges::all_of(variables, sound_variable) &&
          std::ranges::all_of(bases, [&](const Basis& basis) { return is_consistent_basis(*this, basis); }) &&

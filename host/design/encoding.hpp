@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "logis/table.hpp"
+#include "host/table/reading.hpp"
 
 namespace logis::host {
 
@@ -13,11 +13,11 @@ struct Variable {
   std::string column;
   ColumnType type = ColumnType::number;  ///< `text` stands for categories.
   double mean = 0;                       ///< Stands in for a missing number under Missing::indicator.
-  DateOrder date_order = DateOrder::unknown;
-  std::vector<std::string> levels{};  ///< The first is the reference.
+  std::vector<std::string> levels{};     ///< The first is the reference.
   int missing_level = -1;
   int other_level = -1;  ///< Takes pooled and unseen levels.
-  bool exact_case = false;
+  LetterCase letter_case = LetterCase::automatic;
+  std::vector<double> shares{};  ///< Of the fit's rows, for each level. If empty, they count as equal.
 };
 
 enum class Transform { log, sqrt };
@@ -40,7 +40,8 @@ struct Basis {
 
 struct Factor {
   size_t basis = 0;
-  bool all_levels = false;  ///< The reference level gets a column too.
+  bool all_levels = false;  ///< The reference level, or a boolean's false, gets a column too.
+  double centre = 0;        ///< Taken from a number before it enters a product.
 };
 
 /// Every product of one column from each factor.
@@ -62,6 +63,9 @@ struct Encoding {
   std::vector<Variable> variables{};
   std::vector<Basis> bases{};
   std::vector<Term> terms{};
+  std::map<std::string, Notation> notations{};  ///< By column, for those that are not categories.
+  std::optional<std::vector<std::string>> missing_markers{};
+  std::vector<std::string> table_columns{};  ///< All those of the fit's table, used or not; empty if unknown.
 
   /// For an array's columns, as they are.
   static Encoding of_numbers(const std::vector<std::string>& names, bool intercept);
@@ -71,7 +75,17 @@ struct Encoding {
   double width(const Term& term) const;
   double coefficient_count() const;
 
+  /// A category's, or two for a boolean; otherwise zero.
+  size_t level_count(const Basis& basis) const;
+
+  /// They all differ, and only the intercept has its name.
   std::vector<std::string> coefficient_names() const;
+
+  /// Those that prediction needs, in the order of the fit's table.
+  std::vector<std::string> columns() const;
+
+  /// Finds those, and the outcome's, among a table's.
+  ColumnIndex index_in(std::vector<std::string> names) const;
 
   /// Whether its indices and sizes agree with each other, as those of a damaged file may not.
   bool is_consistent() const;

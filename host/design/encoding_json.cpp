@@ -4,9 +4,28 @@ namespace logis::host {
 namespace {
 
 constexpr EnumNames<ColumnType, 4> kColumnTypes{{"number", "boolean", "date", "category"}};
-constexpr EnumNames<DateOrder, 3> kDateOrders{{"unknown", "dmy", "mdy"}};
+constexpr EnumNames<DateOrder, 4> kDateOrders{{"unknown", "dmy", "mdy", "ymd"}};
+constexpr EnumNames<LetterCase, 3> kLetterCases{{"auto", "fold", "keep"}};
 constexpr EnumNames<Transform, 2> kTransforms{{"log", "sqrt"}};
 constexpr EnumNames<BasisKind, 6> kBasisKinds{{"plain", "levels", "is_missing", "poly", "spline", "rbf"}};
+
+Json notation_to_json(const Notation& n) {
+  return {{"decimal", n.decimal == 0 ? "" : std::string(1, n.decimal)},
+          {"unit", or_null(n.unit)},
+          {"is_whole", n.is_whole},
+          {"date_order", kDateOrders(n.date_order)},
+          {"first_year", n.first_year},
+          {"has_full_years", n.has_full_years}};
+}
+
+Notation notation_from_json(const Json& n) {
+  return {n.at("decimal").get<std::string>()[0],
+          optional_from<std::string>(n.at("unit")),
+          n.at("is_whole"),
+          kDateOrders.read(n.at("date_order")),
+          std::clamp(integer_from<int>(n.at("first_year")), 0, kLatestFirstYear),
+          n.at("has_full_years")};
+}
 
 }  // namespace
 
@@ -17,11 +36,11 @@ Json encoding_to_json(const Encoding& encoding) {
     variables.push_back({{"column", v.column},
                          {"type", kColumnTypes(v.type)},
                          {"mean", v.mean},
-                         {"date_order", kDateOrders(v.date_order)},
                          {"levels", v.levels},
                          {"missing_level", v.missing_level},
                          {"other_level", v.other_level},
-                         {"exact_case", v.exact_case}});
+                         {"letter_case", kLetterCases(v.letter_case)},
+                         {"shares", v.shares}});
   }
   Json bases = Json::array();
   for (const Basis& b : encoding.bases) {
@@ -40,8 +59,12 @@ Json encoding_to_json(const Encoding& encoding) {
   Json terms = Json::array();
   for (const Term& term : encoding.terms) {
     Json& factors = terms.emplace_back(Json::array());
-    for (const Factor& factor : term) factors.push_back({{"basis", factor.basis}, {"all_levels", factor.all_levels}});
+    for (const Factor& factor : term)
+      factors.push_back({{"basis", factor.basis}, {"all_levels", factor.all_levels}, {"centre", factor.centre}});
   }
+  Json notations = Json::array();
+  for (const auto& [column, notation] : encoding.notations)
+    notations.emplace_back(notation_to_json(notation))["column"] = column;
   return {{"intercept", encoding.intercept},
           {"impute", encoding.impute},
           {"outcome",
@@ -53,7 +76,10 @@ Json encoding_to_json(const Encoding& encoding) {
             {"offset", o.offset}}},
           {"variables", std::move(variables)},
           {"bases", std::move(bases)},
-          {"terms", std::move(terms)}};
+          {"terms", std::move(terms)},
+          {"notations", std::move(notations)},
+          {"missing_markers", or_null(encoding.missing_markers)},
+          {"table_columns", encoding.table_columns}};
 }
 
 Encoding encoding_from_json(const Json& json) {
@@ -64,9 +90,9 @@ Encoding encoding_from_json(const Json& json) {
       {o.at("column"), o.at("positive"), o.at("negative"), o.at("trials"), o.at("weights"), o.at("offset")}};
   for (const Json& v : json.at("variables")) {
     encoding.variables.push_back({v.at("column"), kColumnTypes.read(v.at("type")), v.at("mean"),
-                                  kDateOrders.read(v.at("date_order")), v.at("levels").get<std::vector<std::string>>(),
+                                  v.at("levels").get<std::vector<std::string>>(),
                                   integer_from<int>(v.at("missing_level")), integer_from<int>(v.at("other_level")),
-                                  v.at("exact_case")});
+                                  kLetterCases.read(v.at("letter_case")), v.at("shares").get<std::vector<double>>()});
   }
   for (const Json& b : json.at("bases")) {
     Basis basis{kBasisKinds.read(b.at("kind")),
@@ -83,8 +109,11 @@ Encoding encoding_from_json(const Json& json) {
   for (const Json& factors : json.at("terms")) {
     Term& term = encoding.terms.emplace_back();
     for (const Json& factor : factors)
-      term.push_back({integer_from<size_t>(factor.at("basis")), factor.at("all_levels")});
+      term.push_back({integer_from<size_t>(factor.at("basis")), factor.at("all_levels"), factor.at("centre")});
   }
+  for (const Json& n : json.at("notations")) encoding.notations[n.at("column")] = notation_from_json(n);
+  encoding.missing_markers = optional_from<std::vector<std::string>>(json.at("missing_markers"));
+  json.at("table_columns").get_to(encoding.table_columns);
   return encoding;
 }
 

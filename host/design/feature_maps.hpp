@@ -17,6 +17,7 @@ inline bool is_map(BasisKind kind) {
   return kind == BasisKind::poly || kind == BasisKind::spline || kind == BasisKind::rbf;
 }
 
+/// That a model file may have.
 size_t largest_map_size(BasisKind kind);
 size_t map_parameter_count(const Basis& basis);
 double map_width(const Basis& basis);

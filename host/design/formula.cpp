@@ -13,6 +13,10 @@ namespace {
 
 using Product = std::vector<size_t>;
 
+// More columns from one function leave some with hardly any rows, which takes the sampler minutes.
+constexpr size_t kMostMapColumns = 100;
+constexpr size_t kUsualDegree = 3;
+
 /// Terms in the order of their first mention.
 class Terms {
  public:
@@ -143,8 +147,12 @@ class Parser {
       found.label += ", ";
       if (!take(',')) fail("a comma, and then the size, as in poly(x, 3)");
     } while (!at_size() && kind != BasisKind::spline);
-    found.size = whole_number(largest_map_size(kind));
+    found.size = whole_number(std::min(largest_map_size(kind), kMostMapColumns));
     found.label += std::to_string(found.size) + ")";
+    if (const double width = map_width({kind, "", std::vector<Input>(found.arguments.size()), found.size});
+        found.size > kUsualDegree && width > kMostMapColumns)
+      refuse("{} has {:.0f} columns, and over degree {} the limit is {}; lower the degree", quote(found.label), width,
+             kUsualDegree, kMostMapColumns);
     close();
     return found;
   }
@@ -181,10 +189,13 @@ class Parser {
 
   std::string name() {
     if (take('`')) {
-      const size_t length = rest_.find('`');
-      if (length == std::string_view::npos) fail("a closing back-quote");
-      std::string quoted(rest_.substr(0, length));
-      rest_.remove_prefix(length + 1);
+      std::string quoted;
+      for (; !rest_.starts_with('`'); rest_.remove_prefix(1)) {
+        if (rest_.empty()) fail("a closing back-quote");
+        if (rest_.starts_with("\\`")) rest_.remove_prefix(1);
+        quoted += rest_[0];
+      }
+      rest_.remove_prefix(1);
       return quoted;
     }
     const std::string_view word = peek_word();

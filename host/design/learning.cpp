@@ -1,8 +1,10 @@
 #include "host/design/learning.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/base/messages.hpp"
+#include "host/design/centring.hpp"
 #include "host/design/design.hpp"
 
 namespace logis::host {
@@ -10,13 +12,17 @@ namespace {
 
 constexpr size_t kRowsForMaps = 65536;  // enough to place knots and centres
 constexpr size_t kLongestCulpritList = 600;
+constexpr size_t kLeastRowsWithTotal = 4;  // with fewer, a row may be the sum of the others by chance
 
 SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
   SummariseValues request{.sample_step = typed.rows / kRowsForMaps | 1U};
   std::set<std::string> mapped;
-  for (const Formula::Atom& atom : typed.roles.formula.atoms) {
-    for (const Formula::Argument& argument : atom.arguments) {
-      if (is_map(atom.kind)) mapped.insert(argument.column);
+  for (const std::vector<size_t>& term : typed.roles.formula.terms) {
+    for (const size_t a : term) {
+      const Formula::Atom& atom = typed.roles.formula.atoms[a];
+      for (const Formula::Argument& argument : atom.arguments) {
+        if (is_map(atom.kind) || term.size() > 1) mapped.insert(argument.column);
+      }
     }
   }
   for (const Candidate& candidate : typed.candidates) {
@@ -60,14 +66,7 @@ void report_columns_left_out(const std::vector<Candidate>& candidates, std::vect
   for (const Candidate& candidate : candidates) {
     const std::string& name = candidate.variable.column;
     if (candidate.left_out == Candidate::no) continue;
-    if (candidate.stray_text.empty()) {
-      (candidate.left_out == Candidate::constant ? constant : identifiers).push_back(name);
-      continue;
-    }
-    notices.push_back(notice(kCode,
-                             "left out as an identifier: {}, which mixes numbers with text such as {}; if that marks "
-                             "missing cells, empty them",
-                             quote(name), quote(candidate.stray_text)));
+    (candidate.left_out == Candidate::constant ? constant : identifiers).push_back(name);
   }
   if (!constant.empty()) notices.push_back(notice(kCode, "left out as constant: {}", quote_list(constant)));
   if (identifiers.empty()) return;
@@ -76,44 +75,65 @@ void report_columns_left_out(const std::vector<Candidate>& candidates, std::vect
 }
 
 /// Takes a variable's levels or mean from the rows that are left.
-void learn_variable(Candidate& candidate, ColumnValues values, size_t rows, const TableOptions& options,
+void learn_variable(Candidate& candidate, ColumnValues values, size_t rows, const TableOptions& options, bool intercept,
                     std::vector<Notice>& notices) {
   Variable& variable = candidate.variable;
   if (variable.type == ColumnType::text) {
     choose_levels(variable, std::move(values.counts), options, notices);
-    if (variable.levels.size() == 1) candidate.left_out = Candidate::constant;
+    if (variable.levels.size() == 1 && intercept) candidate.left_out = Candidate::constant;
     return;
   }
   variable.mean = values.mean;
   candidate.has_missing = values.cells.filled < rows;
-  if (!candidate.named && !values.cells.varies && !candidate.has_missing) candidate.left_out = Candidate::constant;
+  const bool acts_as_intercept = !intercept && values.cells.first_number != 0;
+  if (!candidate.named && !values.cells.varies && !candidate.has_missing && !acts_as_intercept)
+    candidate.left_out = Candidate::constant;
 }
 
-void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values) {
+void require_no_total_row(const ValueSummary& values, const Outcome& outcome, const std::vector<std::string>& names) {
+  const TrialTotals& found = values.totals;
+  if (values.rows < kLeastRowsWithTotal || found.successes == 0 || 2 * found.its_trials != found.trials ||
+      2 * found.its_successes != found.successes)
+    return;
+  refuse(
+      "row {} looks like a total: its {} and {} are the sums of all the others'. Remove it, whatever its {} says; if "
+      "it is data, split it in two",
+      found.largest_row, quote(outcome.column), quote(outcome.trials), quote(names[0]));
+}
+
+void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values,
+                bool centres_products) {
   Table sample{values.sample_rows.size()};
-  // Typed as dates, so that a date's days are not taken for a spreadsheet's serial numbers.
   for (size_t k = 0; k < sampled.size(); ++k)
-    sample.columns.push_back({sampled[k], ColumnType::date, std::move(values.sample[k])});
-  Design design(sample, encoding, Design::Unscorable::refuse, {0, values.sample_rows});
+    sample.columns.push_back({sampled[k], ColumnType::number, std::move(values.sample[k])});
+  Design design(sample, encoding, kFittingRules, {0, values.sample_rows});
   for (Basis& basis : encoding.bases) {
     if (!is_map(basis.kind)) continue;
     if (sample.rows == 0) refuse("too few rows are left to learn {}", quote(basis.label));
     learn_map(basis, design.inputs(basis), values.sample_frequencies);
   }
+  if (!centres_products || sample.rows == 0) return;
+  const std::vector<double>& frequencies = values.sample_frequencies;
+  centre_products(encoding, [&](const Basis& basis) {
+    return std::inner_product(frequencies.begin(), frequencies.end(), design.inputs(basis)[0].begin(), 0.0) /
+           std::accumulate(frequencies.begin(), frequencies.end(), 0.0);
+  });
 }
 
 }  // namespace
 
-LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const TableOptions& options, bool intercept) {
+LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const TableOptions& options, bool intercept,
+                              bool centres_products) {
+  intercept = intercept && typed.roles.formula.intercept;
   const bool impute = options.missing == Missing::indicator;
   const SummariseValues request = values_to_summarise(typed, impute);
   table.filter(typed.filter);
   ValueSummary values = table.summarise_values(request);
 
   std::vector<Notice> notices;
-  if (!typed.roles.row_names.empty())
-    notices.push_back({NoticeCode::columns_left_out, "the unnamed column of row names is left out"});
+  if (!typed.roles.row_names.empty()) notices.push_back({NoticeCode::columns_left_out, "the row names are left out"});
   report_dropped_rows(typed, values.dropped, notices);
+  require_no_total_row(values, typed.roles.outcome, table.names());
   // Dropping rows may have taken a class with it.
   Outcome& outcome = typed.roles.outcome;
   if (outcome.trials.empty() && !options.positive && values.labels.distinct.size() < 2)
@@ -122,13 +142,16 @@ LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const Tabl
   std::vector<Notice> about_levels;
   for (size_t c = 0; c < typed.candidates.size(); ++c) {
     if (request.columns[c].second != SummariseValues::nothing)
-      learn_variable(typed.candidates[c], std::move(values.columns[c]), values.rows, options, about_levels);
+      learn_variable(typed.candidates[c], std::move(values.columns[c]), values.rows, options, intercept, about_levels);
   }
   report_columns_left_out(typed.candidates, notices);
   append(notices, about_levels);
 
-  Encoding encoding = build_terms(typed.roles, typed.candidates, intercept && typed.roles.formula.intercept, impute);
-  learn_maps(encoding, request.sampled, values);
+  Encoding encoding = build_terms(typed.roles, typed.candidates, intercept, impute);
+  learn_maps(encoding, request.sampled, values, centres_products);
+  for (const auto& [name, reading] : typed.filter.conversions) encoding.notations[name] = reading.notation;
+  encoding.missing_markers = typed.spelling.missing_markers;
+  encoding.table_columns = table.names();
   return {std::move(encoding), values.rows, values.dropped.total, std::move(notices)};
 }
 

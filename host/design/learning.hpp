@@ -13,6 +13,7 @@ struct LearntEncoding {
   std::vector<Notice> notices{};
 };
 
-LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const TableOptions& options, bool intercept);
+LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const TableOptions& options, bool intercept,
+                              bool centres_products);
 
 }  // namespace logis::host

@@ -2,21 +2,32 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "host/base/messages.hpp"
 #include "host/table/cells.hpp"
+#include "host/table/dates.hpp"
+#include "host/table/numbers.hpp"
 
 namespace logis::host {
 namespace {
 
 constexpr size_t kLabelsToShow = 4;
 
-/// Equal for labels that match; empty for a missing one.
-std::string key_of(std::string_view text, char decimal = 0) {
-  const std::optional<double> number = parse_cell(text, decimal);
-  if (!number) return folded(trim(text));
-  return std::isnan(*number) ? "" : spell(*number, ColumnType::number);
+std::optional<double> number_of(std::string_view text, char decimal = 0) {
+  std::optional<Number> number = parse_number(trim(text), decimal);
+  if (!number && decimal == 0) number = parse_number(trim(text), ',');
+  return number ? std::optional(number->value) : std::nullopt;
 }
+
+/// Equal for labels that match.
+std::string key_of(std::string_view text, char decimal = 0) {
+  const std::optional<double> number = number_of(text, decimal);
+  return number ? spell(*number, ColumnType::number) : folded_level(trim(text));
+}
+
+bool is_value(std::string_view label) { return number_of(label) || parse_boolean(label); }
 
 /// True and false are also 1 and 0, as another file format may have them.
 std::string loose_key(std::string_view text, char decimal = 0) {
@@ -24,9 +35,11 @@ std::string loose_key(std::string_view text, char decimal = 0) {
   return key == "true" ? "1" : key == "false" ? "0" : key;
 }
 
-bool is_more_positive(const std::string& a, const std::string& b) {
-  const std::optional<double> first = parse_cell(a, 0);
-  const std::optional<double> second = parse_cell(b, 0);
+bool is_more_positive(const std::string& a, const std::string& b, const std::vector<std::string>& declared) {
+  const auto place = [&](const std::string& label) { return std::ranges::find(declared, key_of(label)); };
+  if (place(a) != declared.end() && place(b) != declared.end()) return place(a) > place(b);
+  const std::optional<double> first = number_of(a);
+  const std::optional<double> second = number_of(b);
   if (first && second) return *first > *second;
   const auto affirms = [](const std::string& text) { return key_of(text) == "true" || key_of(text) == "yes"; };
   return affirms(a) != affirms(b) ? affirms(a) : a > b;
@@ -38,12 +51,17 @@ void LabelSet::add(const Label& label) {
   const auto same =
       std::ranges::find_if(distinct, [&](const Label& known) { return key_of(known.text) == key_of(label.text); });
   mixed_case |= same != distinct.end() && same->text != label.text;
-  if (same == distinct.end() && distinct.size() < kLabelsToShow) distinct.push_back(label);
+  if (same == distinct.end() && !is_full()) distinct.push_back(label);
+}
+
+bool LabelSet::is_full() const {
+  return std::cmp_greater_equal(std::ranges::count(distinct, false, &Label::is_marker), kLabelsToShow);
 }
 
 void LabelSet::merge(const LabelSet& later) {
   for (const Label& label : later.distinct) add(label);
   mixed_case |= later.mixed_case;
+  if (later.declared.size() > declared.size()) declared = later.declared;
 }
 
 LabelSet labels_of(const Column& column, const Spelling& spelling, size_t first_row) {
@@ -56,27 +74,34 @@ LabelSet labels_of(const Column& column, const Spelling& spelling, size_t first_
     seen_numbers.push_back(value);
     labels.add({spell(value, column.type), first_row + r + 1});
   }
+  const MissingCells missing(spelling, column.origin);
   std::vector<bool> seen(column.levels.size());
-  for (size_t r = 0; r < column.codes.size() && labels.distinct.size() < kLabelsToShow; ++r) {
+  for (size_t r = 0; r < column.codes.size(); ++r) {
     const auto code = static_cast<size_t>(column.codes[r]);
     if (column.codes[r] < 0 || seen[code]) continue;
+    if (labels.is_full()) break;
     seen[code] = true;
-    const std::string key = key_of(column.levels[code], spelling.decimal);
-    if (!key.empty())
-      labels.add({std::string(parse_cell(column.levels[code], spelling.decimal) ? key : trim(column.levels[code])),
-                  first_row + r + 1});
+    const std::string_view text = trim(column.levels[code]);
+    if (missing.in_text(text)) continue;
+    labels.add({number_of(text, spelling.decimal) ? key_of(text, spelling.decimal) : std::string(text),
+                first_row + r + 1, missing.among_values(text)});
   }
+  for (size_t k = 0; k < column.levels.size() && column.is_ordered; ++k)
+    labels.declared.push_back(key_of(column.levels[k]));
   return labels;
 }
 
 void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<std::string>& positive) {
   std::vector<Label> labels = found.distinct;
+  const auto is_value_or_marker = [](const Label& label) { return label.is_marker || is_value(label.text); };
+  if (std::ranges::all_of(labels, is_value_or_marker) && !std::ranges::all_of(labels, &Label::is_marker))
+    std::erase_if(labels, std::mem_fn(&Label::is_marker));
   // Otherwise the order of the rows would decide the spelling, and with it which label is last.
-  for (Label& label : labels) label.text = found.mixed_case ? folded(label.text) : label.text;
+  for (Label& label : labels) label.text = found.mixed_case ? folded_level(label.text) : label.text;
   const std::string name = quote(outcome.column);
   if (labels.empty()) refuse("the outcome {} is missing in every row", name);
   for (const Label& label : labels) {
-    if (std::isinf(parse_cell(label.text, 0).value_or(0)))
+    if (std::isinf(number_of(label.text).value_or(0)))
       refuse("the outcome {} is infinite in row {}", name, label.first_row);
   }
   if (labels.size() > 2) {
@@ -93,7 +118,8 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
   }
   std::string first = labels[0].text;
   std::string second = labels.size() == 2 ? labels[1].text : "";
-  if (positive && key_of(*positive).empty())
+  if (positive && second.empty() && loose_key(*positive) != loose_key(first) &&
+      MissingCells(Spelling{}).in_text(trim(*positive)))
     refuse("{} {} spells a missing value", option("positive"), quote(*positive));
   if (positive && loose_key(*positive) != loose_key(first)) {
     if (second.empty()) second = trim(*positive);
@@ -102,7 +128,7 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
              quote(first), quote(second));
     }
     std::swap(first, second);
-  } else if (!positive && is_more_positive(second, first)) {
+  } else if (!positive && is_more_positive(second, first, found.declared)) {
     std::swap(first, second);
   }
   outcome.positive = first;
@@ -110,11 +136,13 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
 }
 
 std::vector<double> code_outcome(const Column& column, const Outcome& outcome, const Spelling& spelling) {
+  const MissingCells missing(spelling, column.origin);
   const auto code = [&](std::string_view text) -> double {
     const std::string key = key_of(text, spelling.decimal);
-    if (key.empty()) return NAN;
+    if (key.empty() && column.origin == Origin::text) return NAN;
     if (key == key_of(outcome.positive)) return 1;
     if (key == key_of(outcome.negative)) return 0;
+    if (missing.among_values(trim(text))) return NAN;
     if (loose_key(key) == loose_key(outcome.positive)) return 1;
     return outcome.negative.empty() || loose_key(key) == loose_key(outcome.negative) ? 0 : NAN;
   };
@@ -128,8 +156,8 @@ std::vector<double> code_outcome(const Column& column, const Outcome& outcome, c
     return coded;
   }
   const auto value_of = [&](const std::string& label) {
-    return column.type == ColumnType::date ? parse_date(label).day_first.value_or(NAN)
-                                           : parse_cell(loose_key(label), 0).value_or(NAN);
+    const std::optional<DateFields> date = DateFields::of(label);
+    return (date ? date->days(DateOrder::year_first) : number_of(loose_key(label))).value_or(NAN);
   };
   const double positive = value_of(outcome.positive);
   const double negative = value_of(outcome.negative);
@@ -144,5 +172,6 @@ std::vector<double> code_outcome(const Column& column, const Outcome& outcome, c
 bool logis::are_distinct_labels(std::string_view first, std::string_view second) {
   const std::string a = host::loose_key(first);
   const std::string b = host::loose_key(second);
-  return !a.empty() && !b.empty() && a != b;
+  const auto is_label = [](std::string_view text) { return !host::MissingCells(Spelling{}).in_text(trim(text)); };
+  return is_label(first) && is_label(second) && a != b;
 }

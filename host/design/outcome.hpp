@@ -8,12 +8,15 @@ namespace logis::host {
 struct Label {
   std::string text;
   size_t first_row;
+  bool is_marker = false;  ///< It is a missing cell if the other labels are values.
 };
 
 struct LabelSet {
   std::vector<Label> distinct{};  ///< It stops after a few, since three are already too many.
   bool mixed_case = false;
+  std::vector<std::string> declared{};  ///< The labels in the order that their source gives, if it does.
 
+  bool is_full() const;
   void add(const Label& label);
   void merge(const LabelSet& later);
 };

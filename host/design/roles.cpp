@@ -9,7 +9,7 @@ namespace host {
 namespace {
 
 bool is_row_names(const std::string& name, size_t position) {
-  return name == "__index_level_0__" || (position == 0 && (name.empty() || name == "Unnamed: 0"));
+  return name.starts_with("__index_level_") || (position == 0 && (name.empty() || name == "Unnamed: 0"));
 }
 
 Formula plain_formula(const std::vector<std::string>& columns, bool named) {

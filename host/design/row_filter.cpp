@@ -37,8 +37,9 @@ DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_
   const Outcome& outcome = filter.outcome;
   for (const auto& [name, reading] : filter.conversions) {
     if (Column& cells = column(name); cells.type == ColumnType::text)
-      cells = {name, reading.type, read_text(cells, reading)};
+      cells = {name, reading.type, read_text(cells, reading, table.spelling)};
   }
+  for (const auto& [name, keeps_na] : filter.categories) clear_missing_levels(column(name), table.spelling, keeps_na);
 
   std::vector<bool> drop(table.rows);
   const auto mark = [&](std::span<const double> values, const auto& is_unusable) {
@@ -53,9 +54,13 @@ DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_
   DroppedRows dropped;
   for (const std::string& name : filter.required) {
     const bool is_labelled = name == outcome.column && outcome.trials.empty();
-    const std::vector<double> coded =
-        is_labelled ? code_outcome(column(name), outcome, table.spelling) : std::vector<double>();
-    dropped.missing.push_back(mark(is_labelled ? coded : column(name).numbers, [&](double value, size_t row) {
+    std::vector<double> coded;
+    if (is_labelled) {
+      coded = code_outcome(column(name), outcome, table.spelling);
+    } else {
+      for (const std::int32_t code : column(name).codes) coded.push_back(code < 0 ? NAN : 0);
+    }
+    dropped.missing.push_back(mark(coded.empty() ? column(name).numbers : coded, [&](double value, size_t row) {
       if (std::isnan(value) && filter.refuse_missing)
         refuse("column {} is missing in row {}, and {} is error", quote(name), row, option("missing"));
       return std::isnan(value);

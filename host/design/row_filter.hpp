@@ -4,14 +4,14 @@
 #include <array>
 
 #include "host/design/encoding.hpp"
-#include "host/table/cell_counts.hpp"
 
 namespace logis::host {
 
 struct RowFilter {
   Outcome outcome{};
   bool refuse_missing = false;
-  std::vector<std::pair<std::string, Reading>> conversions{};
+  std::map<std::string, Reading> conversions{};
+  std::vector<std::pair<std::string, bool>> categories{};  ///< With whether NA is a level.
   std::vector<std::string> required{};  ///< A row is dropped if one of these is missing. The outcome is first.
 };
 

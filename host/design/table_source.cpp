@@ -25,6 +25,10 @@ ColumnValues summarise_column(const Column& column, SummariseValues::What what, 
 }  // namespace
 
 void TableCellCounts::merge(const TableCellCounts& later) {
+  if (later.rows > 0) {
+    const bool is_comma_separated = later.spelling.is_comma_separated && (rows == 0 || spelling.is_comma_separated);
+    (spelling = later.spelling).is_comma_separated = is_comma_separated;
+  }
   rows += later.rows;
   labels.merge(later.labels);
   columns.resize(std::max(columns.size(), later.columns.size()));
@@ -34,13 +38,19 @@ void TableCellCounts::merge(const TableCellCounts& later) {
 TableCellCounts count_cells(const Table& table, const CountCells& request, bool mergeable, int threads) {
   require_shape(table);
   const auto column = columns_of(table);
-  TableCellCounts found{table.rows, {}, std::vector<CellCounts>(request.columns.size())};
+  TableCellCounts found{table.rows, {}, std::vector<CellCounts>(request.columns.size()), table.spelling};
   if (!request.labelled.empty()) found.labels = labels_of(column(request.labelled), table.spelling, table.first_row);
   kernels::parallel_for(threads_for(table, threads), found.columns.size(), [&](size_t k) {
     found.columns[k] = count_cells(column(request.columns[k]), table.spelling, table.first_row,
                                    request.count_whole_numbers[k], mergeable);
   });
   return found;
+}
+
+void TrialTotals::merge(const TrialTotals& later) {
+  const TrialTotals& larger = later.its_trials > its_trials ? later : *this;
+  *this = {successes + later.successes, trials + later.trials, larger.largest_row, larger.its_successes,
+           larger.its_trials};
 }
 
 void ValueSummary::merge(const ValueSummary& later) {
@@ -51,7 +61,7 @@ void ValueSummary::merge(const ValueSummary& later) {
   for (size_t k = 0; k < later.columns.size(); ++k) {
     ColumnValues& whole = columns[k];
     const ColumnValues& part = later.columns[k];
-    for (const auto& [level, count] : part.counts) whole.counts[level] += count;
+    whole.counts.merge(part.counts);
     whole.cells.merge(part.cells);
     whole.weight += part.weight;
     if (part.weight > 0) whole.mean += (part.mean - whole.mean) * (part.weight / whole.weight);
@@ -60,6 +70,7 @@ void ValueSummary::merge(const ValueSummary& later) {
   for (size_t k = 0; k < later.sample.size(); ++k) append(sample[k], later.sample[k]);
   append(sample_frequencies, later.sample_frequencies);
   append(sample_rows, later.sample_rows);
+  totals.merge(later.totals);
 }
 
 ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, DroppedRows dropped, RowNumbers numbers,
@@ -74,6 +85,12 @@ ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, Dr
 
   ValueSummary summary{filtered.rows, std::move(dropped), {}, std::vector<ColumnValues>(request.columns.size())};
   if (outcome.trials.empty()) summary.labels = labels_of(column(outcome.column), filtered.spelling, 0);
+  if (!outcome.trials.empty()) {
+    const std::vector<double>& successes = column(outcome.column).numbers;
+    const std::vector<double>& trials = column(outcome.trials).numbers;
+    for (size_t r = 0; r < filtered.rows; ++r)
+      summary.totals.merge({successes[r], trials[r], numbers(r), successes[r], trials[r]});
+  }
   kernels::parallel_for(threads_for(filtered, threads), request.columns.size(), [&](size_t k) {
     const auto& [name, what] = request.columns[k];
     if (what != SummariseValues::nothing)

@@ -17,6 +17,7 @@ struct TableCellCounts {
   size_t rows = 0;
   LabelSet labels{};
   std::vector<CellCounts> columns{};
+  Spelling spelling{};
 
   void merge(const TableCellCounts& later);
 };
@@ -36,6 +37,17 @@ struct ColumnValues {
   double mean = 0;
 };
 
+/// What shows whether one row of trials is the total of the others.
+struct TrialTotals {
+  double successes = 0;
+  double trials = 0;
+  size_t largest_row = 0;  ///< The one with the most trials.
+  double its_successes = 0;
+  double its_trials = 0;
+
+  void merge(const TrialTotals& later);
+};
+
 /// Of the rows that a filter leaves.
 struct ValueSummary {
   size_t rows = 0;
@@ -45,6 +57,7 @@ struct ValueSummary {
   std::vector<std::vector<double>> sample{};
   std::vector<double> sample_frequencies{};
   std::vector<size_t> sample_rows{};
+  TrialTotals totals{};
 
   void merge(const ValueSummary& later);
 };
@@ -54,7 +67,7 @@ struct SummariseValues {
   enum What : std::uint8_t { nothing, levels, variety, variety_and_mean };
 
   std::vector<std::pair<std::string, What>> columns{};
-  std::vector<std::string> sampled{};  ///< The columns that feature maps learn from.
+  std::vector<std::string> sampled{};  ///< The columns that feature maps and the centres of products are learnt from.
   size_t sample_step = 1;              ///< They see the rows whose original index is a multiple of this.
 };
 

@@ -34,7 +34,6 @@ class Builder {
         candidates_(candidates),
         numbers_(number_candidates(roles)),
         encoding_(encoding),
-        all_terms_(roles.formula.terms.begin(), roles.formula.terms.end()),
         has_constant_(roles.formula.intercept) {}
 
   void add(const std::vector<size_t>& atoms) {
@@ -43,12 +42,17 @@ class Builder {
     Term term;
     for (const size_t a : atoms) {
       Factor& factor = term.emplace_back(Factor{basis_of(a)});
-      if (encoding_.bases[factor.basis].kind != BasisKind::levels) continue;
-      // As in R: a category loses its reference level only if the term without it is there to stand for that level.
+      const size_t levels = encoding_.level_count(encoding_.bases[factor.basis]);
+      if (levels == 0) continue;
+      // As in R: a category loses its reference level only if an earlier term holds the rest of this one, and with no
+      // intercept the first that would lose it does not.
       std::vector<size_t> rest = atoms;
       std::erase(rest, a);
-      factor.all_levels = rest.empty() ? !std::exchange(has_constant_, true) : !all_terms_.contains(rest);
+      const auto holds_rest = [&](const std::vector<size_t>* earlier) { return std::ranges::includes(*earlier, rest); };
+      const bool has_margin = rest.empty() || std::ranges::any_of(terms_with_[rest[0]], holds_rest);
+      factor.all_levels = !has_margin || !std::exchange(has_constant_, true) || levels == 1;
     }
+    for (const size_t a : atoms) terms_with_[a].push_back(&atoms);
     encoding_.terms.push_back(term);
     for (size_t v = first_new_variable; v < encoding_.variables.size(); ++v) {
       if (!needs_indicator_[v]) continue;
@@ -95,7 +99,7 @@ class Builder {
   const std::vector<Candidate>& candidates_;
   std::map<CandidateKey, size_t> numbers_;
   Encoding& encoding_;
-  std::set<std::vector<size_t>> all_terms_;
+  std::map<size_t, std::vector<const std::vector<size_t>*>> terms_with_;  ///< So far, by atom.
   bool has_constant_;
   std::map<size_t, size_t> bases_;      ///< By atom.
   std::map<size_t, size_t> variables_;  ///< By candidate.

@@ -13,7 +13,6 @@ struct Candidate {
   bool named = false;  ///< The user asked for it, so it is not left out unasked.
   bool has_missing = false;
   LeftOut left_out = no;
-  std::string stray_text{};  ///< If an identifier is mostly numbers, one cell that is not.
 };
 
 std::vector<Candidate> list_candidates(const Roles& roles);

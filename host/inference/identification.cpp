@@ -2,6 +2,8 @@
 // any logit. Under separation each step moves some logit by one or more, and the variances along it explode.
 #include "host/inference/identification.hpp"
 
+#include <numeric>
+
 namespace logis::host {
 namespace {
 
@@ -12,6 +14,48 @@ constexpr double kSeparatingLogitStep = 0.5;
 constexpr double kSettledDecrement = 1e-6;
 constexpr double kUsualPriorFreeSteps = 8;
 constexpr int kMostPriorFreeSteps = 50;
+constexpr double kPerfectLogLikelihood = -0.01;  // over this, every row is on its own side
+constexpr size_t kMostCulprits = 3;
+constexpr double kSettledShare = 1e-2;  // of the log-likelihood, if a step promises less
+
+/// Whether these coefficients alone can put every row on its own side.
+bool separates_all(Problem& problem, const std::vector<Index>& chosen) {
+  Vector point = Vector::Zero(problem.size());
+  Expansion at(problem.likelihood().expand(span_of(point)));
+  for (int steps = 0; steps < kMostPriorFreeSteps && at.value < kPerfectLogLikelihood; ++steps) {
+    const Vector gradient = at.gradient(chosen);
+    Matrix precision = at.curvature(chosen, chosen);
+    precision.diagonal() *= 1 + kRidge;
+    double jitter = 0;
+    const Vector own = Gaussian{{}, covariance_factor(precision, 1, jitter)}.covariance_times(gradient);
+    Vector step = Vector::Zero(problem.size());
+    step(chosen) = own;
+    const double decrement = own.dot(gradient);
+    if (!(decrement > -kSettledShare * at.value) ||
+        !line_search(
+            problem.likelihood(), [](const Vector&) { return 0.0; }, step, decrement, point, at))
+      break;
+  }
+  return at.value >= kPerfectLogLikelihood;
+}
+
+/// When every row is separated, every coefficient is free to grow. This looks for a few that suffice, among the first,
+/// which may be the intercept, and those that are farthest from zero in posterior sds.
+std::optional<std::vector<Index>> find_culprits(Problem& problem, const Gaussian& posterior) {
+  const Vector distance = posterior.mean.cwiseAbs().cwiseQuotient(posterior.variances().cwiseSqrt());
+  std::vector<Index> chosen(to_size(problem.size()));
+  std::iota(chosen.begin(), chosen.end(), 0);
+  std::stable_sort(chosen.begin() + 1, chosen.end(), [&](Index a, Index b) { return distance[a] > distance[b]; });
+  chosen.resize(std::min(chosen.size(), 1 + kMostCulprits));
+  if (!separates_all(problem, chosen)) return {};
+  for (size_t k = chosen.size(); k-- > 0 && chosen.size() > 1;) {
+    std::vector<Index> fewer;
+    std::ranges::remove_copy(chosen, std::back_inserter(fewer), chosen[k]);
+    if (separates_all(problem, fewer)) chosen = fewer;
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
 
 /// A pivoted Cholesky factorisation of the prior-free covariance, for as long as it dwarfs the posterior's.
 void find_flat_directions(const Gaussian& free, const Vector& posterior_variances, int threads, Identification& found) {
@@ -60,6 +104,10 @@ Identification identify(Problem& problem, const Laplace& laplace) {
   for (Index j = 0; j < problem.size(); ++j) {
     if (first_variances[j] * information[j] > kDependentInflation) found.dependent.push_back(j);
     if (separated && variances[j] > kSeparatingInflation * first_variances[j]) found.separating.push_back(j);
+  }
+  if (separated && at.value >= kPerfectLogLikelihood) {
+    const std::vector<Index>& fallback = found.separating.empty() ? found.dependent : found.separating;
+    found.separating = find_culprits(problem, laplace.gaussian).value_or(fallback);
   }
   if (problem.prior.has_heavy_tails() && !(found.dependent.empty() && found.separating.empty())) {
     find_flat_directions(free, laplace.gaussian.variances(), problem.threads, found);

@@ -1,6 +1,7 @@
 #include "host/model/scaling.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "host/base/messages.hpp"
 #include "host/base/quantiles.hpp"
@@ -21,6 +22,13 @@ using kernels::ColumnSums;
 
 double sample_sd(const ColumnSums& column) {
   return std::sqrt(column.squares / (column.weight > 1.5 ? column.weight - 1 : column.weight));
+}
+
+/// Only two values give the greatest variance that a mean and a range allow. That also holds after rounding.
+bool has_two_values(const ColumnSums& column) {
+  constexpr double kRounding = 1e-10;
+  return !column.has_inner_value ||
+         column.squares > (1 - kRounding) * column.weight * (column.max - column.mean) * (column.mean - column.min);
 }
 
 /// For clipping to shrink the sd fivefold, the 2% of cells that it moves must hold 64% of the variance, which puts
@@ -96,15 +104,33 @@ void set_named_priors(const PriorOptions& options, const std::vector<std::string
 
 }  // namespace
 
+std::map<Index, double> Scaling::weights_of(Index j) const {
+  std::map<Index, double> weights{{j, 1 / scale[to_size(j)]}};
+  for (size_t k = 1; intercept && j == 0 && k < scale.size(); ++k) {
+    if (centre[k] != 0) weights[to_index(k)] -= centre[k] / scale[k];
+  }
+  for (const LowerTerm& term : std::ranges::equal_range(lower_terms, to_size(j), {}, &LowerTerm::lower))
+    weights[to_index(term.product)] += term.weight / scale[term.product];
+  return weights;
+}
+
 Vector Scaling::standardised(const Vector& point) const {
-  Vector values = point.cwiseProduct(to_vector(scale));
-  if (intercept) values[0] += point.dot(to_vector(centre));
+  // Each round settles the terms of one more order, from the highest down.
+  Vector centred = point;
+  for (Vector before; !lower_terms.empty() && (before.size() == 0 || (centred.allFinite() && before != centred));) {
+    before = std::exchange(centred, point);
+    for (const LowerTerm& term : lower_terms)
+      centred[to_index(term.lower)] -= term.weight * before[to_index(term.product)];
+  }
+  Vector values = centred.cwiseProduct(to_vector(scale));
+  if (intercept) values[0] += centred.dot(to_vector(centre));
   return values;
 }
 
 double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
-  if (!intercept || j > 0) return sds[j] / scale[to_size(j)];
-  return std::hypot(sds[0], (sds.array() * to_vector(centre).array() / to_vector(scale).array()).matrix().norm());
+  double sd = 0;
+  for (const auto& [k, weight] : weights_of(j)) sd = std::hypot(sd, sds[k] * weight);
+  return sd;
 }
 
 ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows,
@@ -131,7 +157,7 @@ ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource
     const bool is_intercept = intercept && j == 0;
     const bool raw = wanted.scaling == PriorScaling::none;
     const bool constant = column.min == column.max;
-    const bool by_range = !column.has_inner_value && wanted.scaling == PriorScaling::automatic;
+    const bool by_range = has_two_values(column) && wanted.scaling == PriorScaling::automatic;
     double scale = by_range ? column.max - column.min : sample_sd(column);
     if (constant) scale = column.max == 0 ? 1 : std::fabs(column.max);
     if (!(scale > kLeastScale))

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "host/design/centring.hpp"
 #include "host/model/prior.hpp"
 #include "host/rows/row_source.hpp"
 
@@ -12,13 +13,16 @@ namespace logis::host {
 struct Scaling : ColumnScales {
   bool intercept = true;  ///< If so, it is first.
 
+  std::vector<LowerTerm> lower_terms{};
+
+  /// Coefficient j in the data's own units is this sum of standardised coefficients.
+  std::map<Index, double> weights_of(Index j) const;
+
   /// Column j of some standardised coefficients (points x coefficients), in the data's own units.
   template <class Points>
   Vector in_data_units(const Points& points, Index j) const {
-    Vector values = points.col(j).template cast<double>() * (1 / scale[to_size(j)]);
-    for (Index k = 1; intercept && j == 0 && k < points.cols(); ++k) {
-      values -= points.col(k).template cast<double>() * (centre[to_size(k)] / scale[to_size(k)]);
-    }
+    Vector values = Vector::Zero(points.rows());
+    for (const auto& [k, weight] : weights_of(j)) values += points.col(k).template cast<double>() * weight;
     return values;
   }
 

@@ -9,6 +9,29 @@
 namespace logis {
 namespace {
 
+constexpr double kOrderRounding = 1e-9;
+
+/// Rows with equal outcomes may still have changed places, which shows in a column that both models have.
+bool has_other_order(const ModelState& a, const ModelState& b) {
+  if (!a.summary.loo || !b.summary.loo || a.summary.loo->order_sums.empty() || b.summary.loo->order_sums.empty())
+    return false;
+  const auto is_near = [](double x, double y, double scale) { return std::fabs(x - y) <= kOrderRounding * scale; };
+  std::map<std::string_view, size_t> in_b;
+  for (const Coefficient& coefficient : b.summary.coefficients) in_b.emplace(coefficient.name, in_b.size());
+  for (size_t j = 0; j < a.summary.coefficients.size(); ++j) {
+    const auto found = in_b.find(a.summary.coefficients[j].name);
+    if (found == in_b.end()) continue;
+    const size_t k = found->second;
+    const double scale = a.scaling.scale[j];
+    const bool is_same_column =
+        is_near(scale, b.scaling.scale[k], scale) && is_near(a.scaling.centre[j], b.scaling.centre[k], scale);
+    if (is_same_column &&
+        !is_near(a.summary.loo->order_sums[j], b.summary.loo->order_sums[k], static_cast<double>(a.summary.rows)))
+      return true;
+  }
+  return false;
+}
+
 void require_same_data(std::span<const Model> models) {
   const ModelState& first = models[0].state();
   for (size_t m = 1; m < models.size(); ++m) {
@@ -21,6 +44,12 @@ void require_same_data(std::span<const Model> models) {
     }
     if (other.fingerprint != first.fingerprint) {
       host::refuse("models 1 and {} were fitted to different rows or outcomes, so they cannot be compared", m + 1);
+    }
+    for (size_t k = 0; k < m; ++k) {
+      if (has_other_order(models[k].state(), other))
+        host::refuse(
+            "models {} and {} have their rows in different orders, so LOO cannot pair them; fit both to one file",
+            k + 1, m + 1);
     }
   }
 }

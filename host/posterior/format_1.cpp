@@ -3,6 +3,29 @@
 #include "host/posterior/model_sections.hpp"
 
 namespace logis::host {
+namespace {
+
+/// What it did not store is left unknown, so it follows from the table that is scored.
+Json upgraded_encoding(Json encoding) {
+  Json notations = Json::array();
+  for (Json& variable : encoding.at("variables")) {
+    variable.update({{"letter_case", variable.at("exact_case") == true ? "keep" : "auto"}, {"shares", Json::array()}});
+    notations.push_back({{"column", variable.at("column")},
+                         {"decimal", ""},
+                         {"unit", nullptr},
+                         {"is_whole", false},
+                         {"date_order", variable.at("date_order")},
+                         {"first_year", 0},
+                         {"has_full_years", false}});
+  }
+  for (Json& term : encoding.at("terms")) {
+    for (Json& factor : term) factor["centre"] = 0;
+  }
+  encoding.update({{"notations", notations}, {"missing_markers", nullptr}, {"table_columns", Json::array()}});
+  return encoding;
+}
+
+}  // namespace
 
 Sections sections_of_format_1(ByteReader reader) {
   const Json header = parse_json(reader.take(reader.number()));
@@ -16,7 +39,7 @@ Sections sections_of_format_1(ByteReader reader) {
   Sections sections;
   sections.add_text("summary", dump(summary));
   sections.add_text("notices", dump(notices));
-  sections.add_text("encoding", dump(header.at("encoding")));
+  sections.add_text("encoding", dump(upgraded_encoding(header.at("encoding"))));
   sections.add_text("prior", dump({{"family", header.at("prior_family")}, {"df", header.at("prior_df")}}));
   sections.add_text(
       "training", dump({{"fingerprint", reader.number()}, {"mode_log_likelihood", header.at("mode_log_likelihood")}}));

@@ -49,8 +49,9 @@ Marginal Model::marginal(size_t coefficient) const {
   Marginal found{to_std(span_of(grid)), to_std(span_of(posterior)),
                  density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid)};
 
-  // A centred intercept is a sum of the coefficients that have the priors, and only normals sum to their own kind.
-  const bool is_sum = state.scaling.intercept && j == 0 && !to_vector(state.scaling.centre).isZero(0);
+  // A centred intercept or lower term is a sum of the coefficients that have the priors, and only normals sum to their
+  // own kind.
+  const bool is_sum = state.scaling.weights_of(j).size() > 1;
   if (is_sum && !state.prior.is_gaussian()) return found;
   found.prior = density(state.prior.shape, state.scaling.in_data_units(state.prior.location.transpose(), j)[0],
                         state.scaling.sd_in_data_units(state.prior.scale, j), grid);

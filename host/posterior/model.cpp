@@ -36,9 +36,19 @@ Column Model::values_of(const Table& table, const std::string& name) const {
   if (variable == variables.end()) host::refuse("the model has no column {}", quote(name));
   if (variable->type == ColumnType::text) return {name, ColumnType::text, {}, {}, variable->levels};
   host::require_shape(table);
-  const host::Encoding none;
-  host::Design design(table, none, host::Design::Unscorable::blank, {table.first_row});
-  return {name, variable->type, host::to_std(design.numbers(name, variable->type, variable->date_order))};
+  host::Design design(table, state_->encoding, {}, {table.first_row});
+  return {name, variable->type, host::to_std(design.numbers(name, variable->type))};
+}
+
+Model Model::with_extra(const std::string& name, std::string bytes) const {
+  auto copy = std::make_shared<ModelState>(*state_);
+  copy->extra_sections[std::string(host::kExtraPrefix) + name] = std::move(bytes);
+  return Model(std::move(copy));
+}
+
+std::optional<std::string> Model::extra(const std::string& name) const {
+  const auto found = state_->extra_sections.find(std::string(host::kExtraPrefix) + name);
+  return found == state_->extra_sections.end() ? std::nullopt : std::optional(found->second);
 }
 
 Draws Model::draws() const {
@@ -59,39 +69,41 @@ Draws Model::equal_draws(size_t count, std::uint64_t seed) const {
   return {rows_of_draws(*state_, chosen), std::vector<double>(count, 1 / static_cast<double>(count))};
 }
 
-std::vector<std::string> Model::columns() const {
-  const host::Encoding& encoding = state_->encoding;
-  std::vector<std::string> names;
-  std::set<std::string_view> seen;
-  for (const host::Variable& variable : encoding.variables) {
-    if (seen.insert(variable.column).second) names.push_back(variable.column);
-  }
-  if (!encoding.outcome.offset.empty() && !seen.contains(encoding.outcome.offset))
-    names.push_back(encoding.outcome.offset);
+std::vector<std::string> Model::role_columns() const {
+  const host::Outcome& outcome = state_->encoding.outcome;
+  std::vector<std::string> names{outcome.column, outcome.trials, outcome.weights, outcome.offset};
+  std::erase(names, "");
   return names;
 }
+
+const std::vector<std::string>& Model::table_columns() const { return state_->encoding.table_columns; }
+
+std::vector<std::string> Model::columns() const { return state_->encoding.columns(); }
 
 bool Model::takes_plain_numbers() const {
   const host::Encoding& encoding = state_->encoding;
   const std::vector<std::string> names = encoding.coefficient_names();
   return std::ranges::equal(std::span(names).subspan(encoding.intercept ? 1 : 0), columns()) &&
+         !encoding.missing_markers &&
+         std::ranges::none_of(encoding.notations, [](const auto& each) { return each.second.unit == "%"; }) &&
          std::ranges::all_of(encoding.variables,
                              [](const host::Variable& each) { return each.type == ColumnType::number; });
 }
 
 std::vector<ColumnNeed> Model::column_needs(const std::vector<std::string>& names) const {
   const host::Encoding& encoding = state_->encoding;
-  const host::ColumnIndex index(names);
+  const host::ColumnIndex index = encoding.index_in(names);
   std::vector<ColumnNeed> needs(names.size(), ColumnNeed::none);
   for (const std::string& name : {encoding.outcome.column, encoding.outcome.trials, encoding.outcome.weights}) {
-    if (!name.empty() && std::ranges::count(names, name) == 1) needs[index(name)] = ColumnNeed::values;
+    if (!name.empty() && index.has_one(name)) needs[index(name)] = ColumnNeed::values;
   }
   for (const std::string& name : columns()) {
     needs[index(name, name == encoding.outcome.offset ? "the model needs each row's offset"
                                                       : "the model needs a column")] = ColumnNeed::values;
   }
   for (const host::Variable& variable : encoding.variables) {
-    if (variable.type == ColumnType::text) needs[index(variable.column)] = ColumnNeed::text;
+    if (variable.type == ColumnType::text && !encoding.notations.contains(variable.column))
+      needs[index(variable.column)] = ColumnNeed::text;
   }
   return needs;
 }

@@ -19,9 +19,6 @@ constexpr std::string_view kMagic = "\x89LOGIS\r\n";
 constexpr std::uint64_t kFormatVersion = 2;
 constexpr size_t kWordBytes = sizeof(std::uint64_t);
 
-/// A reader may pass over a section that it does not know only if the name starts with this.
-constexpr std::string_view kSkippablePrefix = "extra.";
-
 void append_number(std::string& bytes, std::uint64_t value) {
   bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
@@ -38,10 +35,10 @@ host::Sections read_sections(host::ByteReader reader) {
 Model model_of(host::Sections sections) {
   auto state = std::make_shared<ModelState>(host::take_state(sections));
   for (const auto& [name, bytes] : sections.bytes) {
-    if (!name.starts_with(kSkippablePrefix))
+    if (!name.starts_with(host::kExtraPrefix))
       host::refuse("the model file has a section {} that this logis does not know; it needs a newer logis",
                    quote(name));
-    state->unknown_sections.emplace(name, bytes);
+    state->extra_sections.emplace(name, bytes);
   }
   return Model(std::move(state));
 }
@@ -50,7 +47,7 @@ Model model_of(host::Sections sections) {
 
 std::string Model::to_bytes() const {
   host::Sections sections = host::sections_of(*state_);
-  sections.bytes.insert(state_->unknown_sections.begin(), state_->unknown_sections.end());
+  sections.bytes.insert(state_->extra_sections.begin(), state_->extra_sections.end());
   size_t size = kMagic.size() + 2 * kWordBytes;
   for (const auto& [name, content] : sections.bytes) size += 2 * kWordBytes + name.size() + content.size();
 

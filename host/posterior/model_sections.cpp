@@ -33,6 +33,7 @@ void for_each_array(State& state, const Body& body) {
   body("loo.elpd", state.summary.loo->pointwise, state.summary.rows, false);
   body("loo.pareto_k", state.summary.loo->pareto_k, state.summary.rows, false);
   body("loo.weights", state.summary.loo->weights, state.summary.rows, kMayBeEmpty);
+  body("loo.order_sums", state.summary.loo->order_sums, width, kMayBeEmpty);
 }
 
 template <class Array>
@@ -103,6 +104,7 @@ ModelState take_state(Sections& sections) {
 
   const size_t width = summary.coefficients.size();
   require_agreement(state.encoding.is_consistent() && state.encoding.coefficient_count() == static_cast<double>(width));
+  state.scaling.lower_terms = lower_terms(state.encoding);
   require_agreement(summary.draws >= 1 && summary.draws < kMostDraws);
   for_each_array(state, [&](const char* name, auto& array, size_t length, bool may_be_empty) {
     if (sections.bytes.contains(name) || !may_be_empty) read_array(take(sections, name), array, length);

@@ -7,6 +7,13 @@
 
 namespace logis {
 
+namespace host {
+
+/// A reader may pass over a section that it does not know only if the name starts with this.
+inline constexpr std::string_view kExtraPrefix = "extra.";
+
+}  // namespace host
+
 struct ModelState {
   host::Encoding encoding;
   host::Scaling scaling;
@@ -17,7 +24,7 @@ struct ModelState {
   std::uint64_t fingerprint = 0;   ///< Of the outcomes, and of which rows were used.
   double mode_log_likelihood = 0;  ///< Only the training features give it again.
   Summary summary;
-  std::map<std::string, std::string> unknown_sections;  ///< Of a newer file, to be saved again.
+  std::map<std::string, std::string> extra_sections;
 
   /// Coefficient j at every draw, in the data's own units.
   host::Vector values_of(host::Index j) const {

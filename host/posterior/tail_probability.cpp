@@ -117,15 +117,15 @@ std::vector<Expectation> tail_probabilities(const Model& model, const Table& tra
   }
   std::vector<size_t> kept;
   {
-    Design all(training, encoding, Design::Unscorable::blank, {});
+    Design all(training, encoding, {}, {});
     const kernels::OutcomeColumns outcome = all.rows().outcome;
     for (size_t r = 0; r < training.rows; ++r) {
       if (kernels::OutcomeSums::of(outcome.at(r)).trials > 0) kept.push_back(r);
     }
   }
   const Table copy = kept.size() < training.rows ? take_rows(training, kept) : Table{};
-  Design used(kept.size() < training.rows ? copy : training, encoding, Design::Unscorable::refuse, {0, kept});
-  Design at(points, encoding, Design::Unscorable::blank, {});
+  Design used(kept.size() < training.rows ? copy : training, encoding, {.refuses = true}, {0, kept});
+  Design at(points, encoding, {}, {});
   return tails(model, used.rows(), {0, kept}, at.features(), options);
 }
 
@@ -133,7 +133,8 @@ std::vector<Expectation> tail_probabilities(const Model& model, const Data& trai
                                             const TailOptions& options) {
   const ModelState& state = model.state();
   if (points.memory == Memory::device) refuse("the points must be in host memory");
-  return tails(model, rows_for(state.encoding, training), {}, rows_for(state.encoding, points), options);
+  return tails(model, rows_for(state.encoding, state.scaling.lower_terms, training), {},
+               rows_for(state.encoding, state.scaling.lower_terms, points), options);
 }
 
 }  // namespace logis

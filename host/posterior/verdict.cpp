@@ -35,8 +35,8 @@ std::string reason_for_rung(const Inference& inference) {
   if (inference.start == Start::laplace) return "the Laplace fit is a good proposal";
   std::string reason = "the prior has heavy tails";
   for (const FailedRung& rung : inference.failed_rungs)
-    reason =
-        (rung.start == Start::laplace ? "the Laplace proposal " : reason + ", and the refined one ") + text_of(rung);
+    reason = rung.start == Start::laplace ? "the Laplace proposal " + text_of(rung)
+                                          : fmt::format("{}, and the refined one {}", reason, text_of(rung));
   return reason;
 }
 
@@ -45,6 +45,23 @@ std::string cure_for(const SamplerResult& result, Method asked) {
   if (asked == Method::automatic || asked == Method::smc)
     return "More draws will not help; use a narrower or lighter-tailed prior, or fewer coefficients";
   return fmt::format("More draws will not help; use {}", option("method", "auto"));
+}
+
+/// A heavy-tailed prior that is far narrower than the likelihood makes a spike beside a slab, and no sampler here moves
+/// between the two.
+void require_no_spike(const Inference& inference, const Problem& problem, const std::vector<std::string>& names) {
+  constexpr double kLeastWidthShare = 0.1;  // of the likelihood's
+  if (!inference.result.fault || !problem.prior.has_heavy_tails() || problem.options.method != Method::automatic ||
+      problem.options.draws)
+    return;
+  const Vector shares = problem.prior.scale.cwiseProduct(inference.laplace.likelihood.curvature.diagonal().cwiseSqrt());
+  Index j = 0;
+  if (!((shares.array() > 0).select(shares, HUGE_VAL).minCoeff(&j) < kLeastWidthShare)) return;
+  refuse(
+      "the prior on {} is {:.0f} times narrower than these data can resolve, and its heavy tails then give the "
+      "posterior "
+      "modes that cannot be sampled together; widen it with {}, or use {}",
+      quote(names[to_size(j)]), 1 / shares[j], option("prior-scale"), option("prior", "laplace"));
 }
 
 void add_identification_notices(const Identification& found, const Prior& prior, const std::vector<std::string>& names,
@@ -110,6 +127,7 @@ std::string verdict(const std::optional<Fault>& fault, std::string_view cure, do
 
 void describe(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
               Summary& summary) {
+  require_no_spike(inference, problem, names);
   constexpr std::array kStartNames{"laplace", "ep", "prior"};
   constexpr std::array kArithmeticNames{"mixed", "single", "double"};
   const SamplerResult& result = inference.result;

@@ -11,6 +11,22 @@ kernels::Element element_of(DataType type) {
                                      : kernels::Element::uint8;
 }
 
+/// The caller has plain products, where the model has centred ones.
+kernels::Rows with_centred_products(const kernels::Rows& plain, std::span<const LowerTerm> terms) {
+  if (plain.on_device) refuse("this model has products of columns, so it takes a table or an array in host memory");
+  const std::vector<kernels::ColumnBlock> columns = plain.columns();
+  const auto products = std::make_shared<std::map<size_t, std::vector<double>>>();
+  for (const LowerTerm& term : terms) {
+    const auto [entry, is_new] = products->try_emplace(term.product, plain.count);
+    for (size_t r = 0; r < plain.count; ++r)
+      entry->second[r] += (is_new ? columns[term.product].at(r) : 0) + term.weight * columns[term.lower].at(r);
+  }
+  kernels::Rows rows{.count = plain.count, .outcome = plain.outcome, .owner = products};
+  for (size_t j = 0; j < columns.size(); ++j)
+    rows.add(products->contains(j) ? kernels::ColumnBlock{products->at(j).data()} : columns[j]);
+  return rows;
+}
+
 }  // namespace
 
 Encoding encoding_of(const Data& data, bool intercept) {
@@ -53,14 +69,15 @@ kernels::Rows rows_of(const Data& data, bool intercept) {
   return rows;
 }
 
-kernels::Rows rows_for(const Encoding& encoding, const Data& data) {
+kernels::Rows rows_for(const Encoding& encoding, std::span<const LowerTerm> lower_terms, const Data& data) {
   const size_t columns = static_cast<size_t>(encoding.coefficient_count()) - (encoding.intercept ? 1 : 0);
   if (data.features.columns != columns)
     refuse("the model has {}, but the data have {}", count_of(columns, "feature"), data.features.columns);
   if (!encoding.outcome.offset.empty() && data.offset.data == nullptr && data.features.rows > 0) {
     refuse("the model was fitted with an offset, so it needs each row's own offset");
   }
-  return rows_of(data, encoding.intercept);
+  const kernels::Rows rows = rows_of(data, encoding.intercept);
+  return lower_terms.empty() ? rows : with_centred_products(rows, lower_terms);
 }
 
 }  // namespace logis::host

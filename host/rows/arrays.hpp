@@ -1,7 +1,7 @@
 // The caller's arrays as a backend's rows.
 #pragma once
 
-#include "host/design/encoding.hpp"
+#include "host/design/centring.hpp"
 #include "kernels/rows.hpp"
 #include "logis/data.hpp"
 
@@ -14,6 +14,6 @@ Encoding encoding_of(const Data& data, bool intercept);
 kernels::Rows rows_of(const Data& data, bool intercept);
 
 /// Also throws if they are not the columns of a fitted model.
-kernels::Rows rows_for(const Encoding& encoding, const Data& data);
+kernels::Rows rows_for(const Encoding& encoding, std::span<const LowerTerm> lower_terms, const Data& data);
 
 }  // namespace logis::host

@@ -2,12 +2,14 @@
 
 #include "host/base/progress.hpp"
 #include "host/rows/checks.hpp"
+#include "kernels/random.hpp"
 
 namespace logis::host {
 namespace {
 
 constexpr double kPairsLikePreparingARow = 200;
 constexpr size_t kLeftOutRowsInReport = 16384;
+constexpr size_t kFetchedCells = size_t{1} << 22U;
 constexpr std::uint64_t kGapHashFactor = 0x9e3779b97f4a7c15;
 
 }  // namespace
@@ -51,17 +53,20 @@ std::unique_ptr<kernels::Likelihood> LocalRows::likelihood(kernels::Backend& bac
 Loo LocalRows::leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) {
   const std::unique_ptr<kernels::Scorer> scorer = backend.scorer(draws);
   const bool weighted = rows_.outcome.weights.values != nullptr;
-  Loo loo;
-  for (size_t first = 0; first < count(); first += kLeftOutRowsInReport) {
+  const size_t step = std::min(kLeftOutRowsInReport, kFetchedCells / rows_.width());
+  Loo loo{.order_sums = std::vector<double>(rows_.width())};
+  for (size_t first = 0; first < count(); first += step) {
     report(compute_, "leaving each row out", static_cast<double>(first) / static_cast<double>(count()));
-    const kernels::Rows part = rows_.slice(first, std::min(kLeftOutRowsInReport, count() - first));
+    const kernels::Rows part = rows_.slice(first, std::min(step, count() - first));
     std::vector<kernels::LeftOut> left_out(part.count);
     std::vector<kernels::Observation> observations(part.count);
-    std::vector<double> unused(part.count);
+    std::vector<double> features(part.count * part.width());
     scorer->leave_one_out(part, left_out.data());
-    if (weighted) backend.fetch(part.select({0}), unused.data(), observations.data());
+    backend.fetch(part, features.data(), observations.data());
     for (size_t r = 0; r < part.count; ++r) {
       const double weight = weighted ? observations[r].weight : 1;
+      const double factor = kernels::Random({before_ + first + r}).uniform() - 0.5;
+      for (size_t j = 0; j < part.width(); ++j) loo.order_sums[j] += factor * features[r * part.width() + j];
       if (weighted) loo.weights.push_back(weight);
       loo.pointwise.push_back(left_out[r].elpd);
       loo.pareto_k.push_back(left_out[r].pareto_k);

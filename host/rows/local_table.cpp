@@ -1,6 +1,7 @@
 #include "host/rows/local_table.hpp"
 
 #include "host/base/messages.hpp"
+#include "host/table/cells.hpp"
 #include "logis/devices.hpp"
 #include "logis/fit.hpp"
 
@@ -11,6 +12,10 @@ LocalTable::LocalTable(Table table, Extent extent, const Compute& compute)
   require_shape(table_);
   compute_.threads = thread_count(compute.threads);
   if (extent == Extent::whole) table_.first_row = 0;
+  for (Column& column : table_.columns) {
+    auto cleared = column.type == ColumnType::number ? without_markers(column.numbers, table_.spelling) : std::nullopt;
+    if (cleared) column.numbers = std::move(*cleared);
+  }
 }
 
 void LocalTable::follow(size_t rows_before, size_t used_before) {
@@ -39,8 +44,7 @@ RowSource& LocalTable::encode(const Encoding& encoding) {
     throw TooManyRows(error.marked());
   }
   encoding_ = encoding;
-  return rows_.emplace(design_.emplace(table_, encoding_, Design::Unscorable::refuse, numbers()).rows(), numbers(),
-                       used_before_);
+  return rows_.emplace(design_.emplace(table_, encoding_, kFittingRules, numbers()).rows(), numbers(), used_before_);
 }
 
 }  // namespace logis::host

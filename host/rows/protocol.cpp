@@ -3,6 +3,7 @@
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/array.hpp>
 #include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
@@ -23,28 +24,33 @@
 namespace cereal {
 
 // clang-format off
-LOGIS_FIELDS(Spelling, decimal, date_order)
-LOGIS_FIELDS(Loo, elpd, se, effective_parameters, k_limit, high_k_rows, pointwise, pareto_k, weights)
+LOGIS_FIELDS(Spelling, decimal, date_order, first_year, missing_markers, is_comma_separated)
+LOGIS_FIELDS(Column, name, type, numbers, codes, levels, is_category, is_ordered, origin, decimal)
+LOGIS_FIELDS(Table, rows, columns, spelling, first_row)
+LOGIS_FIELDS(Loo, elpd, se, effective_parameters, k_limit, high_k_rows, pointwise, pareto_k, weights, order_sums)
 LOGIS_FIELDS(kernels::Observation, successes, trials, weight, offset)
 LOGIS_FIELDS(kernels::Clip, low, high)
 LOGIS_FIELDS(kernels::ColumnSums, weight, mean, squares, min, max, has_inner_value)
 LOGIS_FIELDS(kernels::OutcomeSums, rows, first_invalid, fingerprint, shift, trials, log_binomial, fractional)
 LOGIS_FIELDS(kernels::Frame, centre, factor)
 LOGIS_FIELDS(kernels::Quadratic, at_point, gradient, curvature)
-LOGIS_FIELDS(host::Misfits, count, row, text)
-LOGIS_FIELDS(host::CellCounts, stored, spelling, mixed, is_category, filled, distinct, hashes, varies, first, point, comma, booleans,
-             day_first, month_first, ambiguous_numbers, ambiguous_dates, has_comma)
-LOGIS_FIELDS(host::Label, text, first_row)
-LOGIS_FIELDS(host::LabelSet, distinct, mixed_case)
-LOGIS_FIELDS(host::Reading, type, spelling)
+LOGIS_FIELDS(host::CellGroup, count, row, text)
+LOGIS_FIELDS(host::CellCounts, stored, mixed, is_category, decimal, filled, distinct, hashes, varies, has_fraction, first,
+             groups, units)
+LOGIS_FIELDS(host::Label, text, first_row, is_marker)
+LOGIS_FIELDS(host::LabelSet, distinct, mixed_case, declared)
+LOGIS_FIELDS(host::Notation, decimal, unit, is_whole, date_order, first_year, has_full_years)
+LOGIS_FIELDS(host::Reading, type, notation)
+LOGIS_FIELDS(host::LevelCounts, of_level, missing, declared)
+LOGIS_FIELDS(host::TrialTotals, successes, trials, largest_row, its_successes, its_trials)
 LOGIS_FIELDS(host::Outcome, column, positive, negative, trials, weights, offset)
 LOGIS_FIELDS(host::CountCells, labelled, columns, count_whole_numbers)
-LOGIS_FIELDS(host::TableCellCounts, rows, labels, columns)
-LOGIS_FIELDS(host::RowFilter, outcome, refuse_missing, conversions, required)
+LOGIS_FIELDS(host::TableCellCounts, rows, labels, columns, spelling)
+LOGIS_FIELDS(host::RowFilter, outcome, refuse_missing, conversions, categories, required)
 LOGIS_FIELDS(host::DroppedRows, missing, zero, with_missing, total)
 LOGIS_FIELDS(host::SummariseValues, columns, sampled, sample_step)
 LOGIS_FIELDS(host::ColumnValues, counts, cells, weight, mean)
-LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows)
+LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows, totals)
 LOGIS_FIELDS(host::FetchedRows, width, features, observations)
 LOGIS_FIELDS(host::ColumnScales, centre, scale)
 LOGIS_FIELDS(host::Work, pairs, width, bytes, calls, doubles)
@@ -106,6 +112,13 @@ void read(std::string_view bytes, Values&... values) {
 
 std::string to_bytes(const Plan& plan, const Request& request) { return write(plan, request); }
 std::string to_bytes(const Reply& reply) { return write(reply); }
+std::string to_bytes(const Table& table) { return write(table); }
+
+Table table_from(std::string_view bytes) {
+  Table table;
+  read(bytes, table);
+  return table;
+}
 
 std::pair<Plan, Request> request_from(std::string_view bytes) {
   std::pair<Plan, Request> both;

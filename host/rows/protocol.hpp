@@ -103,4 +103,7 @@ std::pair<Plan, Request> request_from(std::string_view bytes);
 std::string to_bytes(const Reply& reply);
 Reply reply_from(std::string_view bytes);
 
+std::string to_bytes(const Table& table);
+Table table_from(std::string_view bytes);
+
 }  // namespace logis::host

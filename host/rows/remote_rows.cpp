@@ -193,6 +193,8 @@ Loo RemoteRows::leave_one_out(kernels::Backend& /*backend*/, const kernels::Draw
         append(all.pointwise, part.pointwise);
         append(all.pareto_k, part.pareto_k);
         append(all.weights, part.weights);
+        all.order_sums.resize(part.order_sums.size());
+        std::ranges::transform(all.order_sums, part.order_sums, all.order_sums.begin(), std::plus());
       });
   return all;
 }

@@ -8,13 +8,13 @@
 
 #include "host/base/messages.hpp"
 #include "host/table/cells.hpp"
+#include "host/table/numbers.hpp"
 #include "host/table/table.hpp"
 
 namespace logis::host {
 namespace {
 
 constexpr double kSecondsInDay = 86400;
-constexpr double kLargestExactInteger = 0x1p53;
 
 bool is_integer_format(std::string_view format) {
   return format.size() == 1 && std::strchr("cCsSiIlL", format[0]) != nullptr;
@@ -70,7 +70,7 @@ double from_half(std::uint16_t bits) {
 double as_spelt(float value) { return parse_cell(fmt::format("{}", value), '.').value_or(value); }
 
 std::string time_of_day(double seconds) {
-  const auto microseconds = static_cast<std::int64_t>(std::fmin(std::fmax(seconds, 0), kSecondsInDay) * 1e6 + 0.5);
+  const auto microseconds = std::llround(std::fmin(std::fmax(seconds, 0), kSecondsInDay) * 1e6);
   const std::int64_t whole = microseconds / 1'000'000;
   const std::int64_t fraction = microseconds % 1'000'000;
   return fmt::format("{:02}:{:02}:{:02}{}", whole / 3600, whole / 60 % 60, whole % 60,
@@ -122,16 +122,20 @@ struct ColumnImporter::Cells {
 
 ColumnImporter::ColumnImporter(const std::string& name, const ArrowSchema& type, ColumnNeed need)
     : type_(type),
-      format_((type.dictionary != nullptr ? *type.dictionary : type).format),
-      keeps_spelling_(need == ColumnNeed::text || type.dictionary != nullptr),
-      column_{.name = name, .is_category = type.dictionary != nullptr} {
+      format_(type.format),
+      keeps_spelling_(need == ColumnNeed::text),
+      column_{.name = name, .origin = Origin::strings} {
   const std::optional<ColumnType> found = type_of_format(format_);
-  if (!found || (column_.is_category && type.dictionary->dictionary != nullptr)) {
+  if (!found) {
     refuse("column {} has {}, which is neither a number nor text; {} it", quote(name),
            format_.starts_with('+') ? "a nested type" : "the Arrow type " + quote(format_), option("drop"));
   }
   column_.type = *found;
-  if (*found == ColumnType::text) text_.emplace(column_);
+  column_.is_category = type.dictionary != nullptr;
+  column_.is_ordered = column_.is_category && (type.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
+  if (column_.is_category && type.dictionary->dictionary != nullptr)
+    refuse("column {} is a dictionary of dictionaries; {} it", quote(name), option("drop"));
+  if (*found == ColumnType::text || column_.is_category) text_.emplace(column_);
 }
 
 void ColumnImporter::append(const ArrowArray& array, std::int64_t first, std::int64_t count) {
@@ -141,22 +145,22 @@ void ColumnImporter::append(const ArrowArray& array, std::int64_t first, std::in
 }
 
 void ColumnImporter::append_dictionary(const Cells& indices) {
-  // The values are appended as if they were rows, and then replaced by the rows that refer to them.
   const ArrowArray& dictionary = *indices.array.dictionary;
-  const auto size = static_cast<size_t>(dictionary.length);
-  if (size > 0) append_plain({dictionary, static_cast<size_t>(dictionary.offset), size});
-  const auto look_up = [&]<class T>(std::vector<T>& out, T missing) {
-    const std::vector<T> values(out.end() - dictionary.length, out.end());
-    out.resize(out.size() - size);
-    with_integer_type(type_.format[0], [&]<class Integer>(Integer) {
-      for (size_t r = 0; r < indices.count; ++r) {
-        const auto index = static_cast<size_t>(static_cast<std::make_unsigned_t<Integer>>(indices.at<Integer>(r)));
-        if (index >= size && !indices.is_null(r)) refuse("column {} has a code with no level", quote(column_.name));
-        out.push_back(indices.is_null(r) ? missing : values[index]);
-      }
-    });
-  };
-  text_ ? look_up(column_.codes, -1) : look_up(column_.numbers, double{NAN});
+  ColumnImporter importer(column_.name, *type_.dictionary, ColumnNeed::text);
+  if (dictionary.length > 0)
+    importer.append_plain({dictionary, static_cast<size_t>(dictionary.offset), static_cast<size_t>(dictionary.length)});
+  Column values = as_text(std::move(importer).take());
+  column_.origin = values.origin;
+  for (std::int32_t& code : values.codes)
+    code = code < 0 ? -1 : text_->code_of(values.levels[static_cast<size_t>(code)]);
+  with_integer_type(format_[0], [&]<class Integer>(Integer) {
+    for (size_t r = 0; r < indices.count; ++r) {
+      const auto index = static_cast<size_t>(static_cast<std::make_unsigned_t<Integer>>(indices.at<Integer>(r)));
+      if (index >= values.codes.size() && !indices.is_null(r))
+        refuse("column {} has a code with no level", quote(column_.name));
+      column_.codes.push_back(indices.is_null(r) ? -1 : values.codes[index]);
+    }
+  });
 }
 
 void ColumnImporter::append_plain(const Cells& cells) {
@@ -216,6 +220,7 @@ void ColumnImporter::add_integers(const Cells& cells) {
     if (cells.is_null(r) || std::fabs(static_cast<double>(cells.at<Integer>(r))) < kLargestExactInteger) continue;
     const std::vector<double> earlier = std::exchange(column_.numbers, {});
     text_.emplace(column_);
+    column_.origin = Origin::values;
     for (const double value : earlier)
       column_.codes.push_back(std::isnan(value) ? -1 : text_->code_of(fmt::format("{:.0f}", value)));
   }

@@ -29,7 +29,7 @@ class ColumnImporter {
   void add_numbers(const Cells& cells, const NumberAt& number_at);
 
   const ArrowSchema& type_;
-  std::string_view format_;  ///< Of the values, if the type is a dictionary.
+  std::string_view format_;
   bool keeps_spelling_;
   Column column_;
   std::optional<TextColumnBuilder> text_;

@@ -1,39 +1,61 @@
-// A column's type follows from all of its cells.
+// What a column's cells could be. Its reading follows from these counts alone, and those of parts merge.
 #pragma once
 
+#include <array>
 #include <cmath>
-#include <span>
 
 #include "host/table/table.hpp"
 
 namespace logis::host {
 
-/// The cells that one reading of a column cannot make sense of.
-struct Misfits {
+/// Some cells of one kind, and the first of them.
+struct CellGroup {
   size_t count = 0;
-  size_t row = 0;  ///< Of the first, from 1.
+  size_t row = 0;  ///< From 1.
   std::string text{};
 
-  void add(size_t cells, size_t first_row, std::string_view cell);
+  void merge(const CellGroup& other);
 };
 
-/// How many of a column's cells fit each type. The counts of parts merge into those of the whole.
 struct CellCounts {
+  enum Kind : std::uint8_t {
+    // Those that a reading makes no sense of.
+    not_point_number,
+    not_comma_number,
+    not_number,
+    not_boolean,
+    not_day_first,
+    not_month_first,
+    not_year_first,
+    not_date,
+    // Those that readings disagree on.
+    doubtful_number,
+    doubtful_date,
+    doubtful_century,
+    // Others.
+    unmarked_number,
+    short_year,
+    value_marker,  ///< Missing, unless the column is a category.
+    blank,
+    spelt_na,
+    kinds,
+  };
+
   ColumnType stored = ColumnType::number;
-  Spelling spelling{};  ///< The table's.
-  bool mixed = false;   ///< Some parts store it as text, and some do not.
+  bool mixed = false;  ///< Parts store it in ways that only its text can reconcile.
   bool is_category = false;
+  char decimal = 0;  ///< Of numbers that a reader took from text.
   size_t filled = 0;
   /// Of text; of numbers too if asked for and they are all whole, else zero. Once merged, an estimate above 4096.
   size_t distinct = 0;
   std::vector<std::uint64_t> smallest_hashes{};  ///< Of those values.
   bool varies = false;
+  bool has_fraction = false;
   double first_number = NAN;
+  std::array<CellGroup, kinds> groups{};
+  std::map<std::string, CellGroup> units{};  ///< Of the numbers in text, other than zero.
 
-  Misfits as_point_numbers{}, as_comma_numbers{}, as_booleans{}, as_day_first{}, as_month_first{};
-  Misfits ambiguous_numbers{};  ///< Those that the two decimal marks read differently.
-  Misfits ambiguous_dates{};
-  bool has_comma = false;
+  const CellGroup& operator[](Kind kind) const { return groups.at(kind); }
 
   /// Both must be `mergeable` for `distinct` to mean anything.
   void merge(const CellCounts& later);
@@ -41,19 +63,5 @@ struct CellCounts {
 
 CellCounts count_cells(const Column& column, const Spelling& spelling, size_t first_row,
                        bool count_whole_numbers = false, bool mergeable = false);
-
-struct Reading {
-  ColumnType type = ColumnType::number;  ///< `text` stands for categories.
-  Spelling spelling{};
-};
-
-/// Throws at stray text, and where the spelling is ambiguous.
-Reading infer_reading(const CellCounts& counts, const std::string& name);
-
-/// The spelling in which the column is of this type, or an error that shows a cell that is not.
-Spelling require_reading(const CellCounts& counts, const std::string& name, ColumnType type);
-
-/// The values of a text column whose every cell fits the reading.
-std::vector<double> read_text(const Column& column, const Reading& reading);
 
 }  // namespace logis::host

@@ -1,29 +1,39 @@
-// What a cell's text spells.
+// Missing cells, booleans, and the text of values.
 #pragma once
 
 #include <optional>
-#include <string>
+#include <span>
 
 #include "logis/table.hpp"
 
 namespace logis::host {
 
-/// For trimmed text.
-bool is_missing(std::string_view text);
-std::optional<bool> parse_boolean(std::string_view text);
+/// Which trimmed cells of a column stand for missing ones. It borrows the spelling.
+class MissingCells {
+ public:
+  explicit MissingCells(const Spelling& spelling, Origin origin = Origin::text)
+      : spelling_(spelling), origin_(origin) {}
 
-/// Days since 1970 under each reading of the day and the month. They are equal unless the text is ambiguous.
-struct DateReadings {
-  std::optional<double> day_first;
-  std::optional<double> month_first;
+  bool in_text(std::string_view cell) const;
+
+  /// Also those, such as None and -, that could be levels of a category.
+  bool among_values(std::string_view cell) const;
+
+ private:
+  const Spelling& spelling_;
+  Origin origin_;
 };
-DateReadings parse_date(std::string_view text);
+
+/// The values, with NaN for those that the spelling names as markers; nothing if it names no number.
+std::optional<std::vector<double>> without_markers(std::span<const double> values, const Spelling& spelling);
+
+std::optional<bool> parse_boolean(std::string_view text);
 
 /// The text of a value of a column that is not text.
 std::string spell(double value, ColumnType type);
 
-/// Equal for spellings that differ only in letter case, in Unicode's form, or by a full stop after a word.
-std::string folded(std::string_view text);
+/// `folded`, and without a full stop after a word.
+std::string folded_level(std::string_view text);
 
 bool is_utf8(std::string_view text);
 

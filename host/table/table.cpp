@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "host/base/messages.hpp"
 #include "host/table/cells.hpp"
@@ -13,11 +14,23 @@ constexpr size_t kNamedTwice = ~size_t{0};
 
 }  // namespace
 
-ColumnIndex::ColumnIndex(std::vector<std::string> names) : names_(std::move(names)) {
+ColumnIndex::ColumnIndex(std::vector<std::string> names, const std::vector<std::string>& wanted)
+    : names_(std::move(names)) {
   for (size_t j = 0; j < names_.size(); ++j) {
     if (!index_.try_emplace(names_[j], j).second) index_[names_[j]] = kNamedTwice;
   }
+  if (std::ranges::all_of(wanted, [&](const std::string& name) { return contains(name); })) return;
+  const std::set<std::string_view> taken(wanted.begin(), wanted.end());
+  std::multimap<std::string, size_t> spare;
+  for (size_t j = 0; j < names_.size(); ++j) {
+    if (!taken.contains(names_[j])) spare.emplace(folded(names_[j]), j);
+  }
+  for (const std::string& name : wanted) {
+    if (!contains(name) && spare.count(folded(name)) == 1) index_[name] = spare.extract(folded(name)).mapped();
+  }
 }
+
+bool ColumnIndex::has_one(const std::string& name) const { return contains(name) && index_.at(name) != kNamedTwice; }
 
 size_t ColumnIndex::operator()(const std::string& name, std::string_view context) const {
   const auto found = index_.find(name);
@@ -36,20 +49,12 @@ void require_finite(std::span<const double> values, const std::string& name, Row
          numbers(static_cast<size_t>(found - values.begin())));
 }
 
-Column as_text(const Column& column) {
-  if (column.type == ColumnType::text) return column;
-  Column text{column.name, ColumnType::text};
-  std::unordered_map<double, std::int32_t> code_of;
-  for (const double value : column.numbers) {
-    if (std::isnan(value)) {
-      text.codes.push_back(-1);
-      continue;
-    }
-    const auto [entry, is_new] = code_of.try_emplace(value, static_cast<std::int32_t>(code_of.size()));
-    if (is_new) text.levels.push_back(spell(value, column.type));
-    text.codes.push_back(entry->second);
-  }
-  return text;
+void clear_missing_levels(Column& column, const Spelling& spelling, bool keeps_na) {
+  const MissingCells missing(spelling, column.origin);
+  std::vector<bool> is_missing;
+  for (const std::string& level : column.levels)
+    is_missing.push_back(missing.in_text(trim(level)) && !(keeps_na && trim(level) == "NA"));
+  for (std::int32_t& code : column.codes) code = code < 0 || is_missing[static_cast<size_t>(code)] ? -1 : code;
 }
 
 void require_shape(const Table& table) {
@@ -70,23 +75,26 @@ const Column& require_read(const Column& column) {
   return column;
 }
 
-Table take_rows(const Table& table, std::span<const size_t> rows) {
-  Table part{rows.size(), {}, table.spelling, table.first_row + (rows.empty() ? 0 : rows[0])};
-  for (const Column& column : table.columns) {
-    Column& cut = part.columns.emplace_back(Column{column.name, column.type});
-    std::unordered_map<std::int32_t, std::int32_t> codes;
-    for (const size_t r : column.type == ColumnType::unread ? rows.first(0) : rows) {
-      if (column.type != ColumnType::text) {
-        cut.numbers.push_back(column.numbers[r]);
-      } else if (column.codes[r] < 0) {
-        cut.codes.push_back(-1);
-      } else {
-        const auto [entry, is_new] = codes.try_emplace(column.codes[r], static_cast<std::int32_t>(codes.size()));
-        if (is_new) cut.levels.push_back(column.levels[static_cast<size_t>(column.codes[r])]);
-        cut.codes.push_back(entry->second);
-      }
+Column take_cells(const Column& column, std::span<const size_t> rows) {
+  Column cut{column.name, column.type, {}, {}, {}, column.is_category, false, column.origin, column.decimal};
+  std::unordered_map<std::int32_t, std::int32_t> codes;
+  for (const size_t r : column.type == ColumnType::unread ? rows.first(0) : rows) {
+    if (column.type != ColumnType::text) {
+      cut.numbers.push_back(column.numbers[r]);
+    } else if (column.codes[r] < 0) {
+      cut.codes.push_back(-1);
+    } else {
+      const auto [entry, is_new] = codes.try_emplace(column.codes[r], static_cast<std::int32_t>(codes.size()));
+      if (is_new) cut.levels.push_back(column.levels[static_cast<size_t>(column.codes[r])]);
+      cut.codes.push_back(entry->second);
     }
   }
+  return cut;
+}
+
+Table take_rows(const Table& table, std::span<const size_t> rows) {
+  Table part{rows.size(), {}, table.spelling, table.first_row + (rows.empty() ? 0 : rows[0])};
+  for (const Column& column : table.columns) part.columns.push_back(take_cells(column, rows));
   return part;
 }
 

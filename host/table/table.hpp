@@ -19,9 +19,11 @@ struct RowNumbers {
 /// Finds columns by name in constant time.
 class ColumnIndex {
  public:
-  explicit ColumnIndex(std::vector<std::string> names);
+  /// One of `wanted` that is absent is also found under a name that differs only in letter case.
+  explicit ColumnIndex(std::vector<std::string> names, const std::vector<std::string>& wanted = {});
 
   bool contains(const std::string& name) const { return index_.contains(name); }
+  bool has_one(const std::string& name) const;
 
   /// Throws like `find_column`, with `context` before the message.
   size_t operator()(const std::string& name, std::string_view context = {}) const;
@@ -34,8 +36,8 @@ class ColumnIndex {
 /// Throws at an infinity.
 void require_finite(std::span<const double> values, const std::string& name, RowNumbers numbers);
 
-/// A column of any type as text.
-Column as_text(const Column& column);
+/// Gives the cells that stand for missing ones no level. With `keeps_na`, NA is a level.
+void clear_missing_levels(Column& column, const Spelling& spelling, bool keeps_na);
 
 /// Throws unless the columns have the table's length and valid codes.
 void require_shape(const Table& table);
@@ -43,6 +45,7 @@ void require_shape(const Table& table);
 const Column& require_read(const Column& column);
 
 /// These ascending rows, with only the levels that they use.
+Column take_cells(const Column& column, std::span<const size_t> rows);
 Table take_rows(const Table& table, std::span<const size_t> rows);
 
 std::vector<std::string> names_of(const Table& table);

@@ -1,6 +1,9 @@
+#include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "host/base/messages.hpp"
+#include "host/table/cells.hpp"
 
 namespace logis {
 
@@ -25,6 +28,25 @@ std::int32_t TextColumnBuilder::code_of(std::string_view text) {
   }
   column_->levels.emplace_back(text);
   return codes_->of_text[column_->levels.back()] = static_cast<std::int32_t>(column_->levels.size() - 1);
+}
+
+Column as_text(const Column& column, char decimal) {
+  if (column.type == ColumnType::text) return column;
+  Column text{
+      .name = column.name, .type = ColumnType::text, .is_category = column.is_category, .origin = Origin::values};
+  std::unordered_map<double, std::int32_t> code_of;
+  for (const double value : column.numbers) {
+    if (std::isnan(value)) {
+      text.codes.push_back(-1);
+      continue;
+    }
+    const auto [entry, is_new] = code_of.try_emplace(value, static_cast<std::int32_t>(code_of.size()));
+    if (is_new) text.levels.push_back(host::spell(value, column.type));
+    if (is_new && column.type == ColumnType::number && decimal == ',')
+      std::ranges::replace(text.levels.back(), '.', ',');
+    text.codes.push_back(entry->second);
+  }
+  return text;
 }
 
 }  // namespace logis

@@ -41,7 +41,7 @@ typedef struct logis_data {
   size_t columns;
   const void* features; /* without a column of ones */
   logis_type type;
-  ptrdiff_t row_stride; /* both 0 for contiguous rows */
+  ptrdiff_t row_stride; /* both 0 for contiguous rows; otherwise 0 stands for 1 */
   ptrdiff_t column_stride;
   logis_vector outcome; /* 0 or 1; with trials, the number of successes */
   logis_vector trials;

@@ -36,6 +36,8 @@ struct Loo {
   std::vector<double> pointwise{};
   std::vector<double> pareto_k{};
   std::vector<double> weights{};  ///< Empty if all are one.
+  /// For each coefficient, a sum over its column that another order of the rows would change.
+  std::vector<double> order_sums{};
 };
 
 /// Not saved with the model.
@@ -119,7 +121,13 @@ class LOGIS_API Model {
   /// What a reader should do with each of a table's columns before prediction. Throws if one that is needed is absent.
   std::vector<ColumnNeed> column_needs(const std::vector<std::string>& names) const;
 
-  /// The columns that prediction needs.
+  /// Those that held the fit's outcome, trials, weights and offset, as far as it had them.
+  std::vector<std::string> role_columns() const;
+
+  /// All the columns of the table that it was fitted to, used or not; empty if unknown.
+  const std::vector<std::string>& table_columns() const;
+
+  /// The columns that prediction needs, in that table's order.
   std::vector<std::string> columns() const;
 
   /// Whether each coefficient after the intercept is one of those columns, as plain numbers, and there is no other.
@@ -130,6 +138,10 @@ class LOGIS_API Model {
 
   /// Empty if the fit had no offset.
   const std::string& offset_column() const;
+
+  /// A copy that also holds these bytes of the caller's own, which are saved with it.
+  Model with_extra(const std::string& name, std::string bytes) const;
+  std::optional<std::string> extra(const std::string& name) const;
 
   /// Atomic: a failure leaves any existing file as it was.
   void save(const std::filesystem::path& path) const;

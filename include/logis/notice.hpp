@@ -37,6 +37,8 @@ enum class NoticeCode {
   cpu_took_over,
   rows_not_scored,
   rows_imputed,
+  unseen_levels,
+  unseen_features,
   unreliable,
 };
 
@@ -60,6 +62,11 @@ struct LOGIS_API Notice {
 struct RowNotice {
   Notice cause;  ///< Its text follows a count of rows.
   std::size_t rows = 0;
+  std::vector<std::string> examples{};  ///< The first few levels or features concerned.
+  static constexpr std::size_t kMostExamples = 6;
+
+  /// Such as "2 rows got no score: ...".
+  LOGIS_API std::string text(Wording wording = Wording::flags) const;
 };
 
 /// Adds up the notices of batches, cause by cause.

@@ -28,4 +28,7 @@ class LOGIS_API OutputFile {
   int descriptor_ = -1;
 };
 
+/// The descriptor of a new file that has no name, in the folder for temporary files. The caller closes it.
+LOGIS_API int open_temporary_file();
+
 }  // namespace logis

@@ -12,6 +12,8 @@ struct PredictOptions {
   std::optional<double> interval{};  ///< The mass of a central interval for each probability, such as 0.9.
   std::optional<double> below{};     ///< Also give the posterior probability that the probability is under this.
   bool refuse_missing = false;       ///< For tables: throw at a row that cannot be scored, in place of NaN.
+  bool blank_unseen_levels = false;  ///< Give such a row NaN, and not a level drawn from the fit's rows.
+  LetterCase letter_case = LetterCase::automatic;  ///< In place of the fit's.
 };
 
 LOGIS_API void validate(const PredictOptions& options);
@@ -72,13 +74,18 @@ struct GroupTotal {
 /// Running totals for each group and draw. Fill it with `Predictor::add_totals`.
 struct Totals {
   std::string by;
-  std::string exposure{};  ///< If empty, each row counts once.
+  std::string exposure{};  ///< If empty, the model's trials and weights, where the table has them.
 
   struct Group {
     std::size_t rows = 0;
-    std::vector<double> sums{};
+    std::vector<double> sums{};  ///< Empty while its rows wait.
+    std::size_t index = 0;       ///< In the order of their first rows.
   };
   std::map<std::string, Group> groups{};
+
+  /// The rows of groups that are too many for memory, in a temporary file. Copies share it.
+  struct Waiting;
+  std::shared_ptr<Waiting> waiting{};
 };
 
 /// Keeps a model's draws packed on the device between calls. Calls may run concurrently.

@@ -22,6 +22,13 @@ enum class ColumnType {
   unread,   ///< Only the name is given, for a column that is not needed.
 };
 
+/// Where a column of text came from.
+enum class Origin {
+  text,     ///< A text file, in which cells such as NA stand for missing ones.
+  strings,  ///< Typed input, in which no string does.
+  values,   ///< Typed numbers, booleans or dates, spelt by the library.
+};
+
 struct Column {
   std::string name;
   ColumnType type = ColumnType::number;
@@ -29,6 +36,9 @@ struct Column {
   std::vector<std::int32_t> codes{};  ///< For text: an index into `levels`, or -1 for a missing cell.
   std::vector<std::string> levels{};  ///< UTF-8.
   bool is_category = false;           ///< Its source says so, whatever its cells spell.
+  bool is_ordered = false;            ///< Its source declares the order of `levels`.
+  Origin origin = Origin::text;
+  char decimal = 0;  ///< The mark that numbers had, if a reader took them from text.
 };
 
 /// Gives a column of text its codes. The column must stay where it is.
@@ -46,12 +56,35 @@ class LOGIS_API TextColumnBuilder {
   std::unique_ptr<Codes> codes_;
 };
 
-enum class DateOrder { unknown, day_first, month_first };
+enum class DateOrder { unknown, day_first, month_first, year_first };
 
 /// How a table's text spells values. What is left unknown is inferred, or refused if it is ambiguous.
 struct Spelling {
   char decimal = 0;  ///< '.', ',' or 0
   DateOrder date_order = DateOrder::unknown;
+  int first_year = 0;  ///< Two-digit years fall in the hundred years from this one.
+  std::optional<std::vector<std::string>> missing_markers{};  ///< In place of the usual ones.
+  bool is_comma_separated = false;  ///< Then a column such as 1.250, 3.500 has decimal points.
+};
+
+/// A reader's fast path, for text whose cells are plain numbers. The column must stay where it is.
+class LOGIS_API NumberColumnBuilder {
+ public:
+  NumberColumnBuilder(Column& column, const Spelling& spelling);
+
+  /// Returns false at a cell that is neither missing nor digits with one decimal mark.
+  bool append(std::string_view cell);
+
+  /// Whether the cells so far have no other reading. If not, or if one failed, hand the column over as text.
+  bool is_certain() const;
+
+ private:
+  bool append_slowly(std::string_view cell);
+
+  Column* column_;
+  const Spelling* spelling_;
+  bool is_mark_certain_;
+  bool has_marker_ = false;  ///< One that is missing only among numbers.
 };
 
 struct Table {
@@ -62,9 +95,10 @@ struct Table {
 };
 
 enum class Missing {
-  drop,       ///< Leave out rows with a missing number.
+  drop,       ///< Leave out rows with a missing number or category.
   indicator,  ///< Keep them, with the column's mean and a `column[missing]` coefficient.
   error,
+  automatic,  ///< Leave out rows with a missing number; a missing category is a level.
 };
 
 /// For levels that differ only in letter case.
@@ -87,7 +121,7 @@ struct TableOptions {
   std::string trials{};
   std::string weights{};
   std::string offset{};
-  Missing missing = Missing::drop;
+  Missing missing = Missing::automatic;
   LetterCase letter_case = LetterCase::automatic;
 
   bool operator==(const TableOptions&) const = default;
@@ -110,11 +144,17 @@ LOGIS_API std::string formula_target(std::string_view formula);
 /// decimal mark, the other mark may group thousands.
 LOGIS_API std::optional<double> parse_cell(std::string_view cell, char decimal);
 
-/// The same for a reader's inner loop: appends the cell's value, or returns false.
+/// The same, but it appends the cell's value or returns false.
 LOGIS_API bool append_cell(std::string_view cell, char decimal, std::vector<double>& numbers);
 
 /// Whether an outcome's column could hold these as its two labels: neither spells a missing cell, or the other.
 LOGIS_API bool are_distinct_labels(std::string_view first, std::string_view second);
+
+/// Any column as text. Numbers get this decimal mark.
+LOGIS_API Column as_text(const Column& column, char decimal = '.');
+
+/// Equal for names that differ only in letter case or in Unicode's form.
+LOGIS_API std::string folded(std::string_view text);
 
 /// Without the spaces around it.
 LOGIS_API std::string_view trim(std::string_view cell);

@@ -49,6 +49,7 @@ inline double threshold_of_largest(const double* values, size_t count, size_t wa
   return std::bit_cast<double>(bits);
 }
 
+/// `scratch` has room for twice `count`.
 inline LeftOut leave_row_out(double* changes, const double* weights, size_t count, size_t tail, double logit,
                              const Observation& row, double* scratch) {
   using V = Vector<double>;
@@ -57,7 +58,16 @@ inline LeftOut leave_row_out(double* changes, const double* weights, size_t coun
   V predictive = splat<V>(0);
   for (size_t s = 0; s < count; s += kLanes<double>) {
     predictive = predictive + quotient(load(weights + s), load(ratios + s));
-    store(load(weights + s) * load(ratios + s), ratios + s);
+    if (row.weight >= 1) store(load(weights + s) * load(ratios + s), ratios + s);
+  }
+  if (row.weight < 1) {
+    double* own_weights = scratch + count;
+    for (size_t s = 0; s < count; ++s) {
+      const TailEntry entry = TailEntry::of(weights[s], ratios[s], row.weight);
+      ratios[s] = entry.ratio;
+      own_weights[s] = entry.weight;
+    }
+    weights = own_weights;
   }
 
   const double threshold = threshold_of_largest(ratios, count, tail + 1, scratch);

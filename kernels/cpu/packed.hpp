@@ -69,6 +69,10 @@ class WhitenedBlock {
     whitened_ = frame_.whiten(x_.data(), count, scratch_.data());
   }
 
+  void scale(size_t r, double factor) {
+    for (size_t j = 0; j < stride_; ++j) whitened_[r * stride_ + j] *= factor;
+  }
+
   double logit(size_t r) const { return logit_[r]; }
   const double* row(size_t r) const { return whitened_ + r * stride_; }
   double squared_length(size_t r) const { return simd_.dot(row(r), row(r), stride_); }
@@ -80,7 +84,7 @@ class WhitenedBlock {
   size_t stride_;
   Buffer<double> x_;
   Buffer<double> scratch_;
-  const double* whitened_ = nullptr;
+  double* whitened_ = nullptr;
   double logit_[kBlockRows] = {};
 };
 

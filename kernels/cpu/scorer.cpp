@@ -108,7 +108,7 @@ class CpuScorer final : public Scorer {
 
   void leave_one_out(const Rows& rows, LeftOut* out) override {
     const size_t count = sides_ * lanes_;
-    for_each_row<double>(rows, 2 * count, [&](const Row& row, double* scratch) {
+    for_each_row<double>(rows, 3 * count, [&](const Row& row, double* scratch) {
       write_changes(row, scratch);
       out[row.index] = loops().leave_row_out(scratch, double_weights_.data(), count, tail_, row.logit,
                                              rows.outcome.at(row.index), scratch + count);
@@ -120,7 +120,10 @@ class CpuScorer final : public Scorer {
     const auto pack_row = loops().operand<Operand>().pack_row;
     block.read(first, count);
     for (size_t r = 0; r < count; ++r) {
-      out[r] = {first + r, block.logit(r), std::sqrt(block.squared_length(r)),
+      const double length = std::sqrt(block.squared_length(r));
+      const double shrinking = shrinking_for(length);
+      if (shrinking < 1) block.scale(r, shrinking);
+      out[r] = {first + r, shrinking * block.logit(r), shrinking * length,
                 pack_row(block.row(r), width, packed + r * draws_.depth()), nullptr};
     }
   }

@@ -29,7 +29,7 @@ __device__ LeftOutSums select_tail(const RowTile<Real>& tile, size_t r, const Ob
   for (size_t s = lane; s < draws; s += kWarpThreads) {
     const double inverse_likelihood = inverse_likelihood_at(tile.change(r, s));
     sums.predictive += weights[s] / inverse_likelihood;
-    ratios[s] = weights[s] * inverse_likelihood;
+    ratios[s] = TailEntry::of(weights[s], inverse_likelihood, row.weight).ratio;
     high = order_of(ratios[s]) > high ? order_of(ratios[s]) : high;
   }
   const auto own_count_over = [&](std::int64_t limit) {
@@ -58,7 +58,8 @@ __device__ LeftOutSums select_tail(const RowTile<Real>& tile, size_t r, const Ob
   unsigned next_over = warp_prefix(own_over, lane);
   unsigned next_tie = over + warp_prefix(own_ties, lane);
   for (size_t s = lane; s < draws; s += kWarpThreads) {
-    const TailEntry entry{ratios[s], weights[s]};
+    const TailEntry entry{ratios[s],
+                          row.weight >= 1 ? weights[s] : ratios[s] / inverse_likelihood_at(tile.change(r, s))};
     const unsigned place = order_of(entry.ratio) > high    ? next_over++
                            : order_of(entry.ratio) == high ? next_tie++
                                                            : room;

@@ -104,8 +104,10 @@ Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, co
   for_each(session.stream(), stripe.count, [=] __device__(size_t r) {
     const double squares = whitened.squared_length(r);
     const double logit = whitened.centre_products[r] + stripe.observations[r].offset;
-    geometry[r] = std::isfinite(logit + squares) ? RowGeometry{logit, std::sqrt(squares)} : RowGeometry{NAN, NAN};
-    inverse_lengths(r) = geometry[r].length > 0 ? 1 / geometry[r].length : 0;
+    const double length = std::isfinite(logit + squares) ? std::sqrt(squares) : NAN;
+    const double shrinking = length >= 0 ? shrinking_for(length) : NAN;
+    geometry[r] = {shrinking * logit, shrinking * length};
+    inverse_lengths(r) = length > 0 ? 1 / length : 0;
   });
   return pack_vectors<Operand>(session, stripe.count, stripe.x.rows, whitened.rows.columns,
                                [=] __device__(size_t r, size_t j) {

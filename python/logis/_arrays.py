@@ -34,11 +34,22 @@ def detached(array: Any) -> Any:
     return array.detach() if hasattr(array, "detach") else array
 
 
+def unmasked(array: Any) -> Any:
+    """A masked cell is a missing one."""
+    if not isinstance(array, np.ma.MaskedArray):
+        return array
+    return (
+        array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
+        if np.ma.is_masked(array)
+        else array.data
+    )
+
+
 def as_matrix(X: Any, *, for_fit: bool) -> Any:
     """Return a GPU array, a CSR matrix or a NumPy array. Checking the cells is left to the library's own pass."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _MATRIX_TYPES:
         return X  # check_array would only take longer than a small prediction does
-    X = detached(X)
+    X = unmasked(detached(X))
     if gpu_of(X) is not None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, not {X.ndim}")
@@ -59,7 +70,7 @@ def lend(array: Any, gpu: int | None) -> object:
         return None
     array = detached(array)
     if gpu_of(array) is None:
-        values = np.asarray(array)
+        values = np.asarray(unmasked(array))
         if gpu is not None:
             if values.ndim != 1:
                 raise ValueError("y, trials, sample_weight and offset must have one dimension")

@@ -13,11 +13,11 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from logis import _arrays, _core, _labels, _options
+from logis import _arrays, _core, _inputs, _labels, _options
 from logis._messages import WARNED_OF, DataNotice, UnreliableFitWarning
-from logis._results import Expectation, Loo, Summary
+from logis._results import Expectation, Loo, Summary, storable_names
 from logis._sampling import doubles
-from logis._tables import Columns, default_names, is_frame
+from logis._tables import Columns, in_numbered_order, is_frame, require_aligned
 from logis._training import Training
 
 _INTERCEPT = "(Intercept)"
@@ -35,8 +35,6 @@ def score_names(interval: float | None, below: float | None) -> list[str]:
 def likelier_class(second: Any, classes: NDArray[Any]) -> Any:
     """Choose from the probabilities of the second class."""
     xp = _arrays.namespace_of(second)
-    if xp.isnan(second).any():
-        raise ValueError("some rows cannot be scored, so they have no class; predict_proba gives them NaN")
     return classes[(second > 0.5).astype(int)] if xp is np else xp.where(second > 0.5, *reversed(classes.tolist()))
 
 
@@ -55,7 +53,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     coef_, intercept_
         Posterior means for the log odds of `positive_`, in the data's own units.
     coef_names_
-        What each entry of `coef_` belongs to. A text column or a formula makes them differ from X's columns.
+        What each entry of `coef_` belongs to: X's columns, unless a category or a formula makes others.
     log_evidence_
         The log marginal likelihood.
     reliable_
@@ -97,20 +95,25 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
 
         A row of a table that cannot be scored gets NaN, with a warning.
         """
+        return self._scores(X, interval, below, offset, blanks=True)
+
+    def _scores(
+        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool
+    ) -> dict[str, Any]:
         check_is_fitted(self)
+        require_aligned(X=X, offset=offset)
         compute = {name: getattr(self, name) for name in _options.COMPUTE}
-        key = tuple(compute.values())
+        key = (repr(compute),)
         predictor = self._predictors.get(key)
         if predictor is None:
             self._predictors.clear()
             predictor = self._predictors[key] = _core.Predictor(self._model, _options.options_of(compute))
         wanted = score_names(interval, below)
 
-        named = is_frame(X, getattr(self, "feature_names_in_", ())) and (
-            hasattr(self, "feature_names_in_") or self._by_name
-        )
+        inputs = self._inputs
+        named = is_frame(X, inputs.names or ()) and (inputs.by_name or set(Columns(X).names) == set(inputs.columns))
         if not named:
-            X = _arrays.as_matrix(X, for_fit=False)
+            X = _arrays.as_matrix(in_numbered_order(X), for_fit=False)
             if X.shape[1] != self.n_features_in_:
                 name = type(self).__name__
                 raise ValueError(
@@ -119,20 +122,21 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         if issparse(X):
             step = max(_DENSE_CELLS // X.shape[1], 1)
             parts = [
-                self.predict_posterior(
+                self._scores(
                     X[first : first + step].toarray(),
-                    interval=interval,
-                    below=below,
-                    offset=None if offset is None else np.asarray(offset)[first : first + step],
+                    interval,
+                    below,
+                    None if offset is None else np.asarray(offset)[first : first + step],
+                    blanks=blanks,
                 )
                 for first in range(0, max(X.shape[0], 1), step)
             ]
             return {name: np.concatenate([part[name] for part in parts]) for name in wanted}
 
         gpu = None if named else _arrays.gpu_of(X)
-        if gpu is not None and self._by_name and list(self.coef_names_) != self._input_names():
+        if gpu is not None and self._inputs.by_name and not self._is_plain():
             raise ValueError("this model encodes its columns, so it takes a table and not an array on a GPU")
-        by_table = named or (self._by_name and gpu is None)
+        by_table = named or (self._inputs.by_name and gpu is None)
         if not by_table or (not named and offset is None and self._takes_as_they_are(X)):
             arrays = _core.Arrays(_arrays.lend(X, gpu), None, None, None, _arrays.lend(offset, gpu))
             scores = predictor.predict_arrays(arrays, interval, below)
@@ -141,15 +145,28 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
                 return scores
             if not by_table:
                 raise ValueError("X or the offset has NaN or inf; for missing cells, fit with `missing`")
-        scores = predictor.predict_table(self._table_of(X, offset, _options.options_of(compute)), interval, below)
-        for rows, cause in scores["notices"]:
-            warnings.warn(f"{rows} of the rows {cause}", DataNotice, stacklevel=2)
+        options = _options.options_of(compute)
+        scores = predictor.predict_table(self._table_of(X, offset, options), interval, below, options)
+        for code, text in scores["notices"]:
+            if code == "rows_not_scored" and not blanks:
+                raise ValueError(f"{text}; predict_posterior gives such rows NaN")
+            warnings.warn(text, DataNotice, stacklevel=3)
         return {name: scores[name] for name in wanted}
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
         """Return the posterior predictive probability of each of `classes_`."""
-        p = self.predict_posterior(X, offset=offset)["p"]
-        return self._side_by_side(*((1 - p, p) if self._positive_index == 1 else (p, 1 - p)))
+        p = self._scores(X, None, None, offset, blanks=False)["p"]
+        return self._side_by_side(*((1 - p, p) if self._inputs.positive_index == 1 else (p, 1 - p)))
+
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> Any:
+        """Return the logarithms of `predict_proba`, kept finite."""
+        p = self.predict_proba(X, offset=offset)
+        return self._log(p + np.finfo(float).tiny)
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> Any:
+        """Return the log odds of `classes_[1]`, from its posterior predictive probability."""
+        logs = self.predict_log_proba(X, offset=offset)
+        return logs[:, 1] - logs[:, 0]
 
     def predict_interval(self, X: Any, interval: float = 0.9, *, offset: Any = None) -> Any:
         """Return the lower and upper ends of a central interval for the probability of `positive_`: rows x 2."""
@@ -217,30 +234,31 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         check_is_fitted(self)
         values, weights = self._model.equal_draws(draws or 0, self._summary["seed"])
         names = [coefficient["name"] for coefficient in self._summary["coefficients"]]
-        posterior = dict(zip(names, values.reshape(1, len(weights), -1).transpose(2, 0, 1), strict=True))
+        posterior = dict(
+            zip(storable_names(names), values.reshape(1, len(weights), -1).transpose(2, 0, 1), strict=True)
+        )
         return arviz.from_dict(posterior if arviz.__version__.startswith("0.") else {"posterior": posterior})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the command line's model file."""
         check_is_fitted(self)
-        self._model.save(path)
+        self._inputs.save_in(self._model).save(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **parameters: Any) -> BayesianLogisticRegression:
         """Read a model file, for prediction with these parameters. The fit's own parameters are not restored."""
         self = cls(**parameters)
-        self._adopt(_core.Model.load(path), None)
+        model = _core.Model.load(path)
+        self._adopt(model, _inputs.load_from(model))
         self._training = None
-        self._by_name = True
-        self.feature_names_in_ = np.array(
-            [name for name in self._model.columns() if name != self._model.offset_column()], dtype=object
-        )
-        self.n_features_in_ = len(self.feature_names_in_)
         self._warn_if_unreliable()
         return self
 
     def _side_by_side(self, first: Any, second: Any) -> Any:
         return _arrays.namespace_of(first).stack([first, second], 1)
+
+    def _log(self, values: Any) -> Any:
+        return _arrays.namespace_of(values).log(values)
 
     def _fit_parameters(self) -> dict[str, Any]:
         parameters = {name: getattr(self, name) for name in _options.DEFAULTS}
@@ -250,32 +268,29 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     def _finish_fit(
         self, training: Refittable, outcome: _labels.Outcome | None, by_name: bool, width: int, names: list[str] | None
     ) -> None:
-        self._adopt(training.fit(), outcome)
+        model = training.fit()
+        self._adopt(model, _inputs.describe(model, outcome, width, names, by_name))
         self._training: Refittable | None = training
-        self._by_name = by_name
-        self.n_features_in_ = width
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
         for notice in self._summary["notice_details"]:
             if notice["code"] in WARNED_OF:
                 warnings.warn(notice["text"], DataNotice, stacklevel=3)
         self._warn_if_unreliable(stacklevel=4)
 
-    def _adopt(self, model: _core.Model, outcome: _labels.Outcome | None) -> None:
-        self._model = model
-        self._summary = Summary(model)
+    def _adopt(self, model: _core.Model, inputs: _inputs.Inputs) -> None:
+        self._model, self._inputs = model, inputs
+        self._summary = found = Summary(model)
         self._predictors: dict[tuple[Any, ...], _core.Predictor] = {}  # the latest, by its parameters
-        found = self._summary
-        self.classes_, self._positive_index = (
-            outcome[:2] if outcome else _labels.from_text(found["positive"], found["negative"])
-        )
-        self.positive_ = self.classes_[self._positive_index]
-        names = [coefficient["name"] for coefficient in found["coefficients"]]
-        means = np.array([coefficient["mean"] for coefficient in found["coefficients"]])
-        first = int(names[0] == _INTERCEPT)
-        self.coef_names_ = np.array(names[first:], dtype=object)
-        self.coef_, self.intercept_ = means[None, first:], means[:1] * first
+        self.n_features_in_ = inputs.width
+        self.__dict__.pop("feature_names_in_", None)
+        if inputs.names is not None:
+            self.feature_names_in_ = np.array(inputs.names, dtype=object)
+        self.classes_ = inputs.classes
+        self.positive_ = self.classes_[inputs.positive_index]
+        means = {coefficient["name"]: coefficient["mean"] for coefficient in found["coefficients"]}
+        self.intercept_ = np.array([means.pop(_INTERCEPT, 0.0)])
+        if inputs.by_name:
+            means = _inputs.aligned_coefficients(inputs, means, model.columns())
+        self.coef_names_, self.coef_ = np.array(list(means), dtype=object), np.array([list(means.values())])
         self.log_evidence_: float = found["log_evidence"]
         self.reliable_: bool | None = found["reliable"]
 
@@ -289,37 +304,43 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         if self.reliable_ is False:
             warnings.warn(self._summary["verdict"], UnreliableFitWarning, stacklevel=stacklevel)
 
-    def _input_names(self) -> list[str]:
-        return list(getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
+    def _is_plain(self) -> bool:
+        return self._model.takes_plain_numbers() and self._model.columns() == self._inputs.columns
 
     def _takes_as_they_are(self, X: Any) -> bool:
         """Whether an array without missing cells can skip its copy into a table."""
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind == "f"
-        return is_numeric and self._model.takes_plain_numbers() and list(self.coef_names_) == self._input_names()
+        return is_numeric and self._is_plain() and self.na is None
 
     def _table_of(self, X: Any, offset: Any, options: _core.Options) -> _core.Table:
-        columns = Columns(X, self._input_names())
+        columns = Columns(X, self._inputs.columns)
         if offset is not None:
             if not self._model.offset_column():
                 raise ValueError("this model was fitted to a table with no offset, so it cannot take one")
             columns.add(self._model.offset_column(), offset)
         needs = dict(zip(columns.names, self._model.column_needs(columns.names), strict=True))
-        return columns.to_table({name: needs[name] for name in self._model.columns()}, options)
+        for name in set(self._inputs.roles) - set(self._model.columns()):
+            needs.pop(name, None)
+        return columns.to_table(needs, options)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         return state | {"_training": None, "_predictors": {}} if "_model" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle lacks the newer parameters, and the newer fields of the summary."""
+        """A pickle from 0.1 lacks the newer parameters, and has its inputs as attributes."""
         super().__setstate__(_options.DEFAULTS | state)
-        if "_model" in state:
-            self._summary = Summary(self._model)
+        if "_model" in state and "_inputs" not in state:
+            outcome = _labels.Outcome(self.classes_, state["_positive_index"], None)
+            names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+            self._adopt(
+                self._model, _inputs.describe(self._model, outcome, self.n_features_in_, names, state["_by_name"])
+            )
             self._summary["seconds"] |= state["_summary"]["seconds"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing in ("drop", "indicator")
+        tags.input_tags.allow_nan = self.missing == "indicator"
         return tags

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from logis._arrays import detached, gpu_of
+from logis._arrays import detached, gpu_of, unmasked
 from logis._core import are_distinct_labels
 
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 
 
 def encode(y: Any, positive: object) -> Outcome:
-    y = detached(y)
+    y = unmasked(detached(y))
     is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
     if not is_plain and gpu_of(y) is None:
         y = column_or_1d(y, warn=True)

@@ -2,7 +2,7 @@
 
 import warnings
 
-WARNED_OF = ("rows_left_out", "columns_left_out")
+WARNED_OF = ("rows_left_out", "columns_left_out", "levels_merged", "separation", "dependent_columns", "no_moments")
 """The codes of a fit's notices that are also a DataNotice."""
 
 
@@ -11,7 +11,7 @@ class UnreliableFitWarning(UserWarning):
 
 
 class DataNotice(UserWarning):
-    """Rows or columns were left out, or could not be scored."""
+    """The data were not taken as they stand, or leave a coefficient to the prior."""
 
 
 class DeviceWarning(UserWarning):

@@ -37,10 +37,10 @@ SIGNATURE = inspect.Signature(
 )
 HELP = "\n".join(f"{name} : {option.placeholder or 'bool'}\n    {option.help}" for name, option in _PARAMETERS.items())
 
-COMPUTE = _in_groups(_Group.machine, _Group.reading)
+COMPUTE = (*_in_groups(_Group.machine, _Group.reading), "letter_case")
 """Those that prediction uses too."""
 
-FOR_TABLES = tuple(name for name in _in_groups(_Group.columns) if name != "positive")
+FOR_TABLES = (*(name for name in _in_groups(_Group.columns) if name != "positive"), "na")
 """Setting one of these makes a table of an array."""
 
 
@@ -69,7 +69,7 @@ def seed_of(random_state: Any) -> int:
 def _texts(option: _core.OptionInfo, value: Any) -> list[str]:
     if option.is_toggle:
         return ["true" if value else "false"]
-    if isinstance(value, str) or not option.takes_many:
+    if isinstance(value, str | numbers.Real) or not option.takes_many:
         return [str(value)]
     if not isinstance(value, Mapping):
         return [str(item) for item in value]

@@ -34,6 +34,17 @@ class Loo:
     pareto_k: NDArray[np.float64] = field(repr=False)
 
 
+def storable_names(names: list[str]) -> list[str]:
+    """netCDF has no slash in a name, and ArviZ has its own `chain` and `draw`."""
+    taken = dict.fromkeys(["chain", "draw"])
+    for name in names:
+        own = name.replace("/", "|")
+        while own in taken or (own != name and own in names):
+            own += "_"
+        taken[own] = None
+    return list(taken)[2:]
+
+
 class Expectation(NamedTuple):
     """An estimate. Its Pareto k is that of the weights times the function."""
 

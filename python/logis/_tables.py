@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Collection, Mapping, Sequence
-from itertools import count
+from itertools import combinations, count
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from logis import _core
+from logis._arrays import unmasked
 
 
 class Columns:
@@ -19,7 +20,10 @@ class Columns:
         if isinstance(X, np.ndarray):
             self._cells = dict(zip(names or default_names(X.shape[1]), X.T, strict=True))
         else:
-            self._cells = {str(series.name): series for series in nw.from_native(X, eager_only=True).iter_columns()}
+            frame = nw.from_native(X, eager_only=True)
+            self._cells = {str(series.name): series for series in frame.iter_columns()}
+            if len(self._cells) < len(frame.columns):
+                raise ValueError("two of the columns' names are the same text; rename one")
         self.rows: int = X.shape[0]
 
     @property
@@ -38,7 +42,7 @@ class Columns:
         table = _core.Table(self.rows, options)
         for name, cells in self._cells.items():
             need = needs.get(name, _core.ColumnNeed.none)
-            table.add(name, None if need == _core.ColumnNeed.none else _as_arrow(cells), need)
+            table.add(name, None if need == _core.ColumnNeed.none else _as_arrow(cells), need, _is_ordered(cells))
         return table
 
 
@@ -52,20 +56,54 @@ def default_names(width: int) -> list[str]:
 
 
 def is_frame(X: Any, known_names: Collection[str] = ()) -> bool:
-    """A frame whose columns are numbered in order is an array in all but name, unless a model knows them by number."""
+    """A frame of numbers whose columns are numbered in order is an array, unless a model knows them by number."""
     if isinstance(X, np.ndarray):
         return False
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return isinstance(frame, nw.DataFrame) and ("0" in known_names or not all(map(operator.eq, frame.columns, count())))
+    if not isinstance(frame, nw.DataFrame):
+        return False
+    if "0" in known_names or not all(map(operator.eq, frame.columns, count())):
+        return True
+    return not all(kind.is_numeric() or kind in (nw.Boolean, nw.Object) for kind in frame.schema.values())
+
+
+def in_numbered_order(X: Any) -> Any:
+    """A model that was fitted to an array takes a frame's columns 0, 1, ... by those numbers."""
+    columns = list(getattr(X, "columns", ()))
+    return X[sorted(columns)] if columns and set(columns) == set(range(len(columns))) else X
+
+
+def require_aligned(**inputs: Any) -> None:
+    """Rows are paired by position, so pandas indexes that hold the same labels in another order are a mistake.
+
+    An index of 0, 1, ... beside other labels says nothing, since it is what a series gets when it is given none.
+    """
+    indexes = [
+        (name, value.index) for name, value in inputs.items() if hasattr(getattr(value, "index", None), "equals")
+    ]
+    for (first, known), (name, index) in combinations(indexes, 2):
+        if len(index) != len(known) or index.equals(known):
+            continue
+        is_unlabelled = any(all(map(operator.eq, labels, count())) for labels in (index, known))
+        if not is_unlabelled or index.isin(known).all():
+            raise ValueError(f"the indexes of {first} and {name} do not line up; align them, or pass {name}.to_numpy()")
+
+
+def _is_ordered(cells: Any) -> bool:
+    """Whether the frame declares an order of categories. pandas always does."""
+    if not isinstance(cells, nw.Series):
+        return False
+    return bool(cells.dtype == nw.Enum or (cells.dtype == nw.Categorical and cells.implementation.is_pandas_like()))
 
 
 def _as_arrow(cells: Any) -> Any:
     import pyarrow as pa  # here, so that arrays never wait for it to load
+    import pyarrow.compute as pc
 
     if isinstance(cells, Labelled):
         return pa.DictionaryArray.from_arrays(np.asarray(cells.codes, dtype=np.int8), cells.labels)
     if not isinstance(cells, nw.Series):
-        doubles = np.ascontiguousarray(cells, dtype=np.float64)
+        doubles = np.ascontiguousarray(unmasked(cells), dtype=np.float64)
         if doubles.ndim != 1:
             raise ValueError("y, trials, sample_weight and offset must have one dimension")
         return pa.array(doubles)
@@ -84,4 +122,7 @@ def _as_arrow(cells: Any) -> Any:
     text = pa.array(
         [None if gone else str(cell) for cell, gone in zip(cells.to_list(), missing, strict=True)], pa.string()
     )
-    return text.dictionary_encode() if cells.dtype in (nw.Categorical, nw.Enum) else text
+    if not _is_ordered(cells):
+        return text
+    labels = pa.array([str(label) for label in cells.cat.get_categories().to_list()], pa.string())
+    return pa.DictionaryArray.from_arrays(pc.index_in(text, labels), labels)

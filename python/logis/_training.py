@@ -1,17 +1,24 @@
 """One call of `fit`: its data, routed to the library as arrays or as a table."""
 
+from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 from scipy.sparse import issparse
 
 from logis import _arrays, _core, _labels, _options
-from logis._tables import Columns, Labelled, is_frame
+from logis._tables import Columns, Labelled, is_frame, require_aligned
 
 
-def target_name(parameters: dict[str, Any], y: Any) -> str:
-    in_formula = _core.formula_target(parameters["formula"] or "")
+def target_name(parameters: dict[str, Any], y: Any, columns: Collection[str]) -> str:
+    """If y is given apart and nothing names it, it gets a name that no column has."""
+    if named := parameters["target"] or _core.formula_target(parameters["formula"] or ""):
+        return str(named)
     of_series = getattr(y, "name", None)
-    return str(parameters["target"] or in_formula or (of_series if isinstance(of_series, str) else "") or "y")
+    name = of_series if isinstance(of_series, str) and of_series else "y"
+    while y is not None and name in columns:
+        name = f"({name})"
+    return name
 
 
 def role_columns(vectors: dict[str, Any], parameters: dict[str, Any]) -> dict[str, str]:
@@ -30,13 +37,20 @@ def needed_columns(names: list[str], options: _core.Options) -> dict[str, _core.
 
 class Training:
     def __init__(self, X: Any, y: Any, weights: Any, trials: Any, offset: Any, parameters: dict[str, Any]) -> None:
+        require_aligned(X=X, y=y, sample_weight=weights, trials=trials, offset=offset)
         self.X = X if is_frame(X) else _arrays.as_matrix(X, for_fit=True)
         self.as_table = is_frame(X) or any(parameters[name] is not None for name in _options.FOR_TABLES)
         self._vectors = {"trials": trials, "weights": weights, "offset": offset}
         self._parameters = parameters
         self._y = y
 
-        self._target = target_name(parameters, y)
+        names = Columns(X).names if is_frame(X) else []
+        self._target = target_name(parameters, y, names)
+        usual_name = target_name(parameters, y, ())
+        if self._target != usual_name and np.array_equal(np.asarray(X[usual_name]), np.asarray(y)):
+            raise ValueError(
+                f"X has the outcome in its column {usual_name!r}; drop that, or leave y out and set target"
+            )
         if y is None and not (self.as_table and (parameters["target"] or parameters["formula"])):
             raise ValueError("fit requires y to be passed, but the target y is None")
         counts = trials is not None or parameters["trials"] is not None

@@ -16,10 +16,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask import delayed
-from distributed import futures_of, get_client
+from distributed import get_client
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from logis import _core, _estimator, _options
+from logis import _core, _estimator, _labels, _options
 from logis._tables import Columns, default_names
 from logis._training import needed_columns, role_columns, target_name
 
@@ -46,6 +47,11 @@ def _aligned(vector: Any, X: Any) -> Any:
     if getattr(vector, "npartitions", None) != X.npartitions:
         raise ValueError("y, sample_weight, trials and offset must be Dask collections with the partitions of X")
     return vector
+
+
+def _blocks(collection: Any) -> list[Any]:
+    """Unoptimised, since Dask would otherwise merge the partitions of X and of y differently."""
+    return list(np.ravel(collection.to_delayed(optimize_graph=False)))
 
 
 class _Partition:
@@ -84,7 +90,7 @@ class _Training:
         is_array = isinstance(X, da.Array)
         self._names = default_names(X.shape[1]) if is_array else [str(name) for name in X.columns]
         self._X = X.rechunk({1: -1}) if is_array else X
-        target = target_name(parameters, None if isinstance(y, da.Array) else y)
+        target = target_name(parameters, None if isinstance(y, da.Array) else y, self._names)
         self._parameters = parameters | {"target": target}
         if is_array and all(parameters[name] is None for name in _options.FOR_TABLES):
             self._parameters |= {"features": self._names, "missing": "error"}  # as for any other array
@@ -92,6 +98,12 @@ class _Training:
         for role, name in role_columns(vectors, parameters).items():
             self._vectors[name] = _aligned(vectors[role], self._X)
             self._parameters[role] = name
+        self.outcome = None
+        if y is not None and "trials" not in role_columns(vectors, parameters) and parameters["trials"] is None:
+            labels = np.asarray((da.unique(y) if isinstance(y, da.Array) else y.dropna().unique()).compute())
+            if len(labels) == 2:  # the library words any other number
+                self.outcome = _labels.encode(labels, parameters["positive"])
+                self._parameters["positive"] = self.outcome.classes[self.outcome.positive]
         if twice := self._vectors.keys() & self._names:
             raise ValueError(f"X has a column named {twice.pop()!r}, which is also given apart; drop one of the two")
 
@@ -100,8 +112,7 @@ class _Training:
         options = _options.options_of(self._parameters | {"loo": loo})
         names = [*self._names, *self._vectors]
         needed = needed_columns(names, options)
-        held = client.persist([self._X, *self._vectors.values()])
-        blocks = [sorted(futures_of(collection), key=lambda future: future.key[1:]) for collection in held]
+        blocks = [client.compute(_blocks(collection)) for collection in (self._X, *self._vectors.values())]
         parts = [
             client.submit(
                 _Partition,
@@ -136,26 +147,29 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
             X, y, {"trials": trials, "weights": sample_weight, "offset": offset}, self._fit_parameters()
         )
         is_array = isinstance(X, da.Array)
-        self._finish_fit(training, None, True, X.shape[1], None if is_array else [str(name) for name in X.columns])
+        self._finish_fit(
+            training, training.outcome, True, X.shape[1], None if is_array else [str(name) for name in X.columns]
+        )
         return self
 
-    def predict_posterior(
-        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None
+    def _scores(
+        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool
     ) -> dict[str, Any]:
         """For a Dask collection, each column is a lazy Dask array."""
         if not isinstance(X, da.Array | dd.DataFrame):
-            return super().predict_posterior(X, interval=interval, below=below, offset=offset)
+            return super()._scores(X, interval, below, offset, blanks=blanks)
         check_is_fitted(self)
         names = _estimator.score_names(interval, below)
         local = _estimator.BayesianLogisticRegression()
         local.__dict__.update(self.__getstate__() | {"threads": self.threads or 1})
         rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
-        blocks = np.ravel(rows.to_delayed())
+        blocks = _blocks(rows)
         sizes = rows.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(blocks)
-        offsets = [None] * len(blocks) if offset is None else _aligned(offset, rows).to_delayed()
+        offsets = [None] * len(blocks) if offset is None else _blocks(_aligned(offset, rows))
         model = delayed(local, name=f"logis-model-{uuid.uuid4()}", traverse=False)
         scores = [
-            delayed(_score)(model, block, own, interval, below) for block, own in zip(blocks, offsets, strict=True)
+            delayed(_score)(model, block, own, interval, below, blanks)
+            for block, own in zip(blocks, offsets, strict=True)
         ]
         table = da.concatenate(
             [da.from_delayed(part, (size, len(names)), float) for part, size in zip(scores, sizes, strict=True)]
@@ -167,6 +181,19 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
             return da.stack([first, second], 1, allow_unknown_chunksizes=True).rechunk({1: -1})
         return super()._side_by_side(first, second)
 
+    def _log(self, values: Any) -> Any:
+        return da.log(values) if isinstance(values, da.Array) else super()._log(values)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Only the classes come to the client."""
+        if not isinstance(X, da.Array | dd.DataFrame):
+            return float(super().score(X, y, sample_weight))
+        # Apart, since Dask would optimise them together into other partitions.
+        found, truth, weights = (
+            lazy.compute() if hasattr(lazy, "compute") else lazy for lazy in (self.predict(X), y, sample_weight)
+        )
+        return float(accuracy_score(truth, found, sample_weight=weights))
+
     def predict(self, X: Any, *, offset: Any = None) -> Any:
         second = self.predict_proba(X, offset=offset)[:, 1]
         if not isinstance(second, da.Array):
@@ -175,8 +202,13 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
 
 
 def _score(
-    model: _estimator.BayesianLogisticRegression, block: Any, offset: Any, interval: float | None, below: float | None
+    model: _estimator.BayesianLogisticRegression,
+    block: Any,
+    offset: Any,
+    interval: float | None,
+    below: float | None,
+    blanks: bool,
 ) -> Any:
     return np.column_stack(
-        list(model.predict_posterior(_on_host(block), interval=interval, below=below, offset=_on_host(offset)).values())
+        list(model._scores(_on_host(block), interval, below, _on_host(offset), blanks=blanks).values())
     )

@@ -202,6 +202,14 @@ TEST(CApi, FailuresBecomeAStatusAndThisThreadsMessage) {
   ASSERT_EQ(logis_model_coefficient(model, 2, &slope), LOGIS_OK);
   EXPECT_EQ(slope.mean, fit(data.view(), {.draws = 500}).summary().coefficients[2].mean);
   logis_model_free(model);
+
+  logis_data strided = arrays;
+  strided.row_stride = 2;  // and the other stride is then one
+  ASSERT_EQ(logis_fit(&strided, options, &model), LOGIS_OK);
+  logis_coefficient same{};
+  ASSERT_EQ(logis_model_coefficient(model, 2, &same), LOGIS_OK);
+  EXPECT_EQ(same.mean, slope.mean);
+  logis_model_free(model);
   logis_options_free(options);
 }
 

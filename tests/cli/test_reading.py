@@ -72,7 +72,9 @@ def test_a_file_as_people_save_it_gives_the_clean_result(frame, model, saver, pa
     saved = saved.encode() if isinstance(saved, str) else saved
     Path("data").write_bytes(saved)
     assert_same_posterior(fit(path, "--target", "bought", stdin=saved), fit("clean.csv", "--target", "bought"))
-    assert run("predict", model, path, stdin=saved).stdout == run("predict", model, "clean.csv").stdout
+    # The model keeps the clean file's reading, so another must be named.
+    flags = ["--decimal", ","] * (b"2792,38" in saved) + ["--first-year", "1970"] * (saver == "month first")
+    assert run("predict", model, path, *flags, stdin=saved).stdout == run("predict", model, "clean.csv").stdout
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -135,7 +137,7 @@ def test_a_type_follows_from_the_whole_column_and_rows_keep_their_order():
         ("x,y\n1,0\n".encode("utf-16"), "not UTF-8"),
         (b"x;y\n1.234;0\n12;1\n", "--decimal"),
         (b"x,y\n01/02/2024,0\n03/04/2024,1\n", "--date-order"),
-        (b"PK\x03\x04rest", "spreadsheet"),
+        (b"PK\x03\x04rest", "Excel"),
         (b"1 1:2\n0 1:x\n", "line 2 has '1:x'"),
         (gzip.compress(b"x,y\n1,0\n" * 99)[:-12], "Truncated"),
         (b"PAR1\x15rest of it", "Parquet"),

@@ -35,7 +35,7 @@ def test_examples_run_and_print_what_is_shown(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_and_source_files_exist(page):
     path = ROOT / page
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", path.read_text())):
         linked = path.parent / target if target else path
         assert linked.exists(), target
         if anchor:

@@ -1,17 +1,14 @@
-// Lines of a LIBSVM file, and the same bytes as a cell's number or date.
+// Lines of a LIBSVM file.
 #include <algorithm>
 #include <cstdlib>
 
 #include "cli/tables/libsvm_line.hpp"
-#include "host/table/cells.hpp"
 #include "logis/error.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   using namespace logis;
   std::string_view text(bytes, size);
-  for (const char decimal : {'\0', '.', ','}) parse_cell(text, decimal);
-  host::parse_date(text);
   cli::looks_like_libsvm(text);
   try {
     cli::LibsvmLine line;

@@ -99,14 +99,20 @@ TEST(Smc, TheEvidenceOfAHalfNormalIsWithinItsErrors) {
   EXPECT_NEAR(std::sqrt(squares / kSeeds), 1, 0.4);
 }
 
-TEST_P(Inference, AMisleadingModeGivesTheRightAnswerOrAnUnreliableOne) {
+TEST_P(Inference, AMisleadingModeGivesTheRightAnswerOrNone) {
   int right = 0;
   for (const double scale : {0.03, 1e-4}) {
     for (const double signal : {0.0, 0.4, 0.6, 1.2}) {
       const Dataset data = Dataset::make(300, 1, 2, signal);
       const Exact exact = integrate(data, raw(Method::automatic, PriorFamily::cauchy, scale).prior);
       for (const Method method : {Method::automatic, Method::importance_sampling}) {
-        const Summary summary = fit(data.view(), raw(method, PriorFamily::cauchy, scale)).summary();
+        Summary summary{.reliable = false};
+        try {
+          summary = fit(data.view(), raw(method, PriorFamily::cauchy, scale)).summary();
+          EXPECT_TRUE(summary.reliable == true || method != Method::automatic || scale > 0.01) << summary.verdict;
+        } catch (const Error& error) {
+          EXPECT_THAT(error.what(), HasSubstr("narrower than these data can resolve"));
+        }
         if (summary.reliable == false) continue;
         ++right;
         EXPECT_NEAR(summary.coefficients[0].mean, exact.coefficients[0].mean, 0.1 * exact.coefficients[0].sd)

@@ -159,7 +159,7 @@ TEST_P(RowMaps, LeavingARowOutSmoothsItsRatiosTimesTheWeights) {
     for (const long double logit : logits(data, r, set)) {
       likelihoods.push_back(
           ways * static_cast<double>(std::exp(log_likelihood(logit, row.successes, row.trials - row.successes))));
-      ratios.push_back(set.weights[ratios.size()] / likelihoods.back());
+      ratios.push_back(set.weights[ratios.size()] / std::pow(likelihoods.back(), std::min(row.weight, 1.0)));
     }
     const double k = host::smooth_tail(ratios);
     const auto mean = [&](const std::vector<double>& weights) {

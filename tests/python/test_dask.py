@@ -103,3 +103,16 @@ def test_killing_a_worker_in_mid_fit_gives_the_same_answer(client, arrays, monke
     fitted = logis.dask.BayesianLogisticRegression(**FIXED).fit(X, y)
     assert len(set(killed)) == 2
     assert (fitted.coef_.tolist(), fitted.log_evidence_) == (expected.coef_.tolist(), expected.log_evidence_)
+
+
+def test_parquet_partitions_pair_up_and_pick_the_class_that_pandas_does(client, frame):
+    table = frame.dropna()[["age", "income", "member"]].assign(label=frame.bought.replace("yes", "Yes"), shift=0.2)
+    dd.from_pandas(table, npartitions=9).to_parquet("folder")
+    lazy, names = dd.read_parquet(os.path.abspath("folder")), ["age", "income", "member"]
+    model = logis.dask.BayesianLogisticRegression(**FIXED).fit(lazy[names], lazy.label, offset=lazy["shift"])
+    local = logis.BayesianLogisticRegression(**FIXED).fit(table[names], table.label, offset=table["shift"])
+    assert model.positive_ == local.positive_
+    found = model.predict_proba(lazy[names], offset=lazy["shift"]).compute()
+    assert_close(found, local.predict_proba(table[names], offset=table["shift"]), atol=1e-3)
+    model.fit(lazy[names], lazy.label)
+    assert_close(model.score(lazy[names], lazy.label), model.score(table[names], table.label))

@@ -86,11 +86,11 @@ def test_a_frame_gives_the_command_lines_model_and_files_pass_both_ways(frame, m
         pickle.loads(pickle.dumps(fitted)),
     ):
         assert classifier.classes_.tolist() == ["no", "yes"]
-        with pytest.warns(logis.DataNotice, match="2 of the rows got no score"):
-            p = classifier.predict_proba(data[list(data.columns[::-1])])[:, 1]
+        with pytest.warns(logis.DataNotice, match="2 rows got no score"):
+            p = classifier.predict_posterior(data[list(data.columns[::-1])])["p"]
         assert_close(p[expected.notna()], expected.dropna(), rtol=1e-8)
         assert np.isnan(p[5])
-    with pytest.raises(ValueError, match="cannot be scored"):
+    with pytest.raises(ValueError, match="got no score"):
         fitted.predict(data)
 
 
@@ -98,11 +98,11 @@ def test_a_loaded_model_scores_an_array_as_it_does_a_frame(arrays):
     x, y = arrays
     Classifier().fit(x, y).save("model")
     loaded = Classifier.load("model")
-    expected = loaded.predict_proba(pd.DataFrame(x, columns=loaded.feature_names_in_))
-    assert_close(loaded.predict_proba(x), expected, rtol=0)
+    expected = loaded.predict_proba(pd.DataFrame(x, columns=["V1", "V2", "V3", "V4"]).iloc[:, ::-1])
+    assert_close(loaded.predict_proba(x), expected, rtol=1e-9)
     x[3, 1] = np.nan
-    with pytest.warns(logis.DataNotice, match="1 of the rows got no score"):
-        assert np.flatnonzero(np.isnan(loaded.predict_proba(x)[:, 1])).tolist() == [3]
+    with pytest.raises(ValueError, match="NaN"):
+        loaded.predict_proba(x)
 
 
 def test_options_reach_the_library(frame, model):

@@ -55,3 +55,24 @@ def need_gpu(problem):
     """Skips visibly, or fails if LOGIS_REQUIRE_GPU is set."""
     if problem:
         (pytest.fail if "LOGIS_REQUIRE_GPU" in os.environ else pytest.skip)(f"no GPU: {problem}")
+
+
+def refusal(*words, **options):
+    return run(*words, status=2, **options).stderr
+
+
+def scores(model, path, *flags, column="p"):
+    return np.array([float(cell or "nan") for cell in columns(run("predict", model, path, *flags).stdout)[column]])
+
+
+def saved(frame, path, **options):
+    """Writes the format that the extension names, and returns the path."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    write = {".parquet": frame.to_parquet, ".arrow": frame.to_feather}.get(Path(path).suffix)
+    write(path, **options) if write else frame.to_csv(path, index=False, **options)
+    return path
+
+
+def outcome_of(values):
+    """Outcomes that rise with the ranks of a series."""
+    return (np.random.default_rng(0).random(len(values)) < values.rank(pct=True).fillna(0.5)).astype(int)

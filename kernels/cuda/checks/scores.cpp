@@ -151,7 +151,7 @@ void ScoreChecker::check_left_out(const FetchedRows& row, double logit, std::spa
   for (size_t s = 0; s < set_.weights.size(); ++s) {
     const double inverse_likelihood = inverse_likelihood_at(s < set_.stored ? changes[s] : -changes[s - set_.stored]);
     sums.predictive += set_.weights[s] / inverse_likelihood;
-    entries[s] = {set_.weights[s] * inverse_likelihood, set_.weights[s]};
+    entries[s] = TailEntry::of(set_.weights[s], inverse_likelihood, observation.weight);
   }
   const auto rest = entries.begin() + static_cast<ptrdiff_t>(tail + 1);
   std::ranges::nth_element(entries, rest, std::greater(), &TailEntry::ratio);

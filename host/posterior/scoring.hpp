@@ -1,0 +1,72 @@
+// Scoring rows with a model's draws, on whichever device suits them.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "host/base/devices.hpp"
+#include "host/design/design.hpp"
+#include "host/posterior/model_state.hpp"
+#include "logis/predictor.hpp"
+
+namespace logis::host {
+
+/// Calls may run concurrently.
+class Scoring {
+ public:
+  Scoring(Model fitted, Compute compute, size_t expected_rows);
+
+  void score(kernels::Rows rows, const PredictionBuffers& out, const PredictOptions& options,
+             const void* on_device = nullptr);
+
+  /// A design's features, whose rows may have unseen levels. The same goes for the next.
+  void score(Design& design, const PredictionBuffers& out, const PredictOptions& options);
+
+  /// Adds each row's probability times its exposure to `sums[groups[row]]`, for every draw. A negative group is
+  /// skipped.
+  void add_totals(Design& design, kernels::Rows rows, std::span<const double> exposure,
+                  std::vector<std::int32_t> groups, std::span<double* const> sums);
+
+  /// Calls `body(design, first_row)` on as few parts of the table as keep its encoded columns small.
+  std::vector<RowNotice> for_each_design(const Table& table, const PredictOptions& options,
+                                         const std::function<void(Design&, size_t)>& body) const;
+
+  std::string device();
+
+  const Model model;
+  const ModelState& state;
+  const Compute compute;
+
+ private:
+  struct Engine {
+    int device = kCpu;
+    std::unique_ptr<kernels::Backend> backend;
+    std::unique_ptr<kernels::Scorer> scorer;
+  };
+
+  template <class Job>
+  void on_engine(size_t rows, const void* on_device, const Job& work);
+  Engine& engine(size_t rows, const void* on_device);
+
+  /// Calls `body(scoring, features, rows)` for each set of the design's rows that has the same unseen levels.
+  template <class Body>
+  void for_unseen_levels(Design& design, const Body& body);
+  void add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums);
+
+  size_t expected_rows_;
+  std::atomic<bool> has_gpu_failed_ = false;
+  std::mutex mutex_;
+  std::map<int, Engine> engines_;
+  Engine* latest_ = nullptr;
+  std::map<std::vector<size_t>, std::shared_ptr<Scoring>> with_drawn_levels_;
+};
+
+}  // namespace logis::host
+
+namespace logis {
+
+class Predictor::Impl : public host::Scoring {
+  using Scoring::Scoring;
+};
+
+}  // namespace logis
