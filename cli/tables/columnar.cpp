@@ -97,6 +97,9 @@ class ColumnarReader final : public Reader {
     Batch batch{{static_cast<size_t>(piece.num_rows()), {}, spelling_}, {}, 0, done};
     for (size_t j = 0; j < names.size(); ++j) {
       if (selection_.needs[j] == ColumnNeed::none) continue;
+      const auto& metadata = schema_->field(static_cast<int>(j))->metadata();
+      if (metadata && metadata->Get("ARROW:extension:name").ValueOr("") == "pandas.period")
+        refuse("column " + quote(names[j]) + " holds pandas' periods; save it as timestamps or as text, or --drop it");
       const bool is_category = categories_.contains(schema_->field(static_cast<int>(j))->name());
       Column& column = batch.table.columns.emplace_back(
           column_of(names[j], *array(j), is_category ? ColumnNeed::text : selection_.needs[j]));

@@ -42,7 +42,8 @@ void add_folder(const fs::path& path, std::vector<DataFile>& files) {
        ++entry) {
     require_no_log(entry->path());
     if (const std::string name = entry->path().filename();
-        name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos)) {
+        name.starts_with('.') || name.ends_with('~') ||
+        (name.starts_with('_') && name.find('=') == std::string::npos)) {
       entry.disable_recursion_pending();  // writers leave their own marks under such names
       continue;
     }

@@ -33,6 +33,7 @@ class JoinedReader final : public Reader {
       : options_(std::move(options)), files_(std::move(files)), first_(open(0)) {
     notices = first_->reader->notices;
     if (first_->reader->is_sparse && !options_.has_model) expect_every_feature();
+    notices.push_back(std::to_string(files_.size()) + " files are one table, starting with " + files_[0].path);
     names = first_->reader->names;
     stored_count_ = names.size();
     for (const auto& [key, value] : files_[0].keys) {

@@ -52,6 +52,10 @@ class TableBuilder {
         is_mixed[k] = true;
         whole = {whole.name};
       }
+      if (table.rows == 0) is_duration_.push_back(part.is_duration);
+      if (is_duration_[k] != part.is_duration)
+        refuse("column " + quote(part.name) + " is a duration in some parts and not in others; store it in one way");
+      whole.is_duration = part.is_duration;
       if (part.decimal != 0) whole.decimal = part.decimal;
       whole.is_category |= part.is_category;
       whole.is_ordered |= part.is_ordered;
@@ -93,6 +97,7 @@ class TableBuilder {
   }
 
   size_t capacity_;
+  std::vector<bool> is_duration_;
   std::map<size_t, TextColumnBuilder> builders_;
 };
 

@@ -13,6 +13,7 @@ Json notation_to_json(const Notation& n) {
   return {{"decimal", n.decimal == 0 ? "" : std::string(1, n.decimal)},
           {"unit", or_null(n.unit)},
           {"is_whole", n.is_whole},
+          {"has_groups", n.has_groups},
           {"date_order", kDateOrders(n.date_order)},
           {"first_year", n.first_year},
           {"has_full_years", n.has_full_years}};
@@ -22,6 +23,7 @@ Notation notation_from_json(const Json& n) {
   return {n.at("decimal").get<std::string>()[0],
           optional_from<std::string>(n.at("unit")),
           n.at("is_whole"),
+          n.at("has_groups"),
           kDateOrders.read(n.at("date_order")),
           std::clamp(integer_from<int>(n.at("first_year")), 0, kLatestFirstYear),
           n.at("has_full_years")};

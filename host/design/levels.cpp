@@ -22,11 +22,11 @@ bool is_code(std::string_view folded_text) { return folded_text.size() <= 2 && f
          quote(variable.column), quote_list(spellings), option("letter-case", "fold"));
 }
 
-/// 2.0 in one file is 2 in another.
+/// 2.0 in one file is 2 in another. Beside a level such as 2.1, they may be different codes.
 void drop_zero_fractions(Counts& counts) {
   Counts whole;
   for (const auto& [level, count] : counts) {
-    if (!parse_number(level, 0)) return;
+    if (!parse_number(level, 0) || without_zero_fraction(level).find('.') != std::string_view::npos) return;
     whole[std::string(without_zero_fraction(level))] += count;
   }
   counts = std::move(whole);

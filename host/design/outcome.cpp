@@ -13,7 +13,7 @@
 namespace logis::host {
 namespace {
 
-constexpr size_t kLabelsToShow = 4;
+constexpr size_t kLabelsToShow = 5;  // true and false, 0 and 1, and one too many
 
 std::optional<double> number_of(std::string_view text, char decimal = 0) {
   std::optional<Number> number = parse_number(trim(text), decimal);
@@ -96,6 +96,10 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
   const auto is_value_or_marker = [](const Label& label) { return label.is_marker || is_value(label.text); };
   if (std::ranges::all_of(labels, is_value_or_marker) && !std::ranges::all_of(labels, &Label::is_marker))
     std::erase_if(labels, std::mem_fn(&Label::is_marker));
+  for (size_t k = labels.size(); k-- > 0 && labels.size() > 2;) {
+    const auto is_same = [&](const Label& other) { return loose_key(other.text) == loose_key(labels[k].text); };
+    if (std::ranges::count_if(labels, is_same) > 1) labels.erase(labels.begin() + static_cast<ptrdiff_t>(k));
+  }
   // Otherwise the order of the rows would decide the spelling, and with it which label is last.
   for (Label& label : labels) label.text = found.mixed_case ? folded_level(label.text) : label.text;
   const std::string name = quote(outcome.column);

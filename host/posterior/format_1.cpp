@@ -14,6 +14,7 @@ Json upgraded_encoding(Json encoding) {
                          {"decimal", ""},
                          {"unit", nullptr},
                          {"is_whole", false},
+                         {"has_groups", false},
                          {"date_order", variable.at("date_order")},
                          {"first_year", 0},
                          {"has_full_years", false}});

@@ -85,7 +85,8 @@ bool Model::takes_plain_numbers() const {
   const std::vector<std::string> names = encoding.coefficient_names();
   return std::ranges::equal(std::span(names).subspan(encoding.intercept ? 1 : 0), columns()) &&
          !encoding.missing_markers &&
-         std::ranges::none_of(encoding.notations, [](const auto& each) { return each.second.unit == "%"; }) &&
+         std::ranges::none_of(encoding.notations,
+                              [](const auto& each) { return !each.second.unit.value_or("").empty(); }) &&
          std::ranges::all_of(encoding.variables,
                              [](const host::Variable& each) { return each.type == ColumnType::number; });
 }

@@ -25,7 +25,7 @@ namespace cereal {
 
 // clang-format off
 LOGIS_FIELDS(Spelling, decimal, date_order, first_year, missing_markers, is_comma_separated)
-LOGIS_FIELDS(Column, name, type, numbers, codes, levels, is_category, is_ordered, origin, decimal)
+LOGIS_FIELDS(Column, name, type, numbers, codes, levels, is_category, is_ordered, origin, decimal, is_duration)
 LOGIS_FIELDS(Table, rows, columns, spelling, first_row)
 LOGIS_FIELDS(Loo, elpd, se, effective_parameters, k_limit, high_k_rows, pointwise, pareto_k, weights, order_sums)
 LOGIS_FIELDS(kernels::Observation, successes, trials, weight, offset)
@@ -35,11 +35,11 @@ LOGIS_FIELDS(kernels::OutcomeSums, rows, first_invalid, fingerprint, shift, tria
 LOGIS_FIELDS(kernels::Frame, centre, factor)
 LOGIS_FIELDS(kernels::Quadratic, at_point, gradient, curvature)
 LOGIS_FIELDS(host::CellGroup, count, row, text)
-LOGIS_FIELDS(host::CellCounts, stored, mixed, is_category, decimal, filled, distinct, hashes, varies, has_fraction, first,
+LOGIS_FIELDS(host::CellCounts, stored, mixed, is_category, is_duration, decimal, filled, distinct, hashes, varies, has_fraction, first,
              groups, units)
 LOGIS_FIELDS(host::Label, text, first_row, is_marker)
 LOGIS_FIELDS(host::LabelSet, distinct, mixed_case, declared)
-LOGIS_FIELDS(host::Notation, decimal, unit, is_whole, date_order, first_year, has_full_years)
+LOGIS_FIELDS(host::Notation, decimal, unit, is_whole, has_groups, date_order, first_year, has_full_years)
 LOGIS_FIELDS(host::Reading, type, notation)
 LOGIS_FIELDS(host::LevelCounts, of_level, missing, declared)
 LOGIS_FIELDS(host::TrialTotals, successes, trials, largest_row, its_successes, its_trials)

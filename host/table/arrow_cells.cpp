@@ -131,6 +131,7 @@ ColumnImporter::ColumnImporter(const std::string& name, const ArrowSchema& type,
            format_.starts_with('+') ? "a nested type" : "the Arrow type " + quote(format_), option("drop"));
   }
   column_.type = *found;
+  column_.is_duration = format_.starts_with("tD");
   column_.is_category = type.dictionary != nullptr;
   column_.is_ordered = column_.is_category && (type.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
   if (column_.is_category && type.dictionary->dictionary != nullptr)

@@ -45,14 +45,16 @@ void sort_cells(std::string_view text, const CellGroup& cells, const Spelling& s
   const auto count_if = [&](bool holds, CellCounts::Kind kind) {
     if (holds) found.groups.at(kind).merge(cells);
   };
-  const std::optional<Number> point = spelling.decimal == ',' ? std::nullopt : parse_number(text, '.');
-  const std::optional<Number> comma = spelling.decimal == '.' ? std::nullopt : parse_number(text, ',');
+  std::optional<Number> point = parse_number(text, '.');
+  std::optional<Number> comma = parse_number(text, ',');
+  count_if(point && comma && point->value != comma->value,
+           text.find('.') == std::string_view::npos ? doubtful_comma : doubtful_point);
+  if (spelling.decimal != 0) (spelling.decimal == '.' ? comma : point).reset();
   const std::optional<Number>& number = point ? point : comma;
   const bool is_unmarked = number && text.find_first_of(".,") == std::string_view::npos;
   count_if(!point, not_point_number);
   count_if(!comma, not_comma_number);
   count_if(!number, not_number);
-  count_if(point && comma && point->value != comma->value, doubtful_number);
   count_if(is_unmarked, unmarked_number);
   count_if(!parse_boolean(text) && text != "0" && text != "1" && text != "0.0" && text != "1.0", not_boolean);
   found.has_fraction |= number && number->value != std::floor(number->value);
@@ -118,7 +120,10 @@ void CellGroup::merge(const CellGroup& other) {
 
 CellCounts count_cells(const Column& column, const Spelling& spelling, size_t first_row, bool count_whole_numbers,
                        bool mergeable) {
-  CellCounts found{.stored = column.type, .is_category = column.is_category, .decimal = column.decimal};
+  CellCounts found{.stored = column.type,
+                   .is_category = column.is_category,
+                   .is_duration = column.is_duration,
+                   .decimal = column.decimal};
   if (column.type == ColumnType::text) {
     count_text(column, spelling, first_row, mergeable, found);
   } else {
@@ -137,7 +142,10 @@ void CellCounts::merge(const CellCounts& later) {
   if (is_first) {
     stored = later.stored;
     first_number = later.first_number;
+    is_duration = later.is_duration;
   }
+  if (is_duration != later.is_duration)
+    refuse("a column is a duration in some parts and not in others; store it in one way");
   mixed |= later.mixed || stored != later.stored || (decimal != 0 && later.decimal != 0 && decimal != later.decimal);
   if (later.stored == ColumnType::text) stored = ColumnType::text;
   if (later.decimal != 0) decimal = later.decimal;

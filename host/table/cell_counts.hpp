@@ -29,7 +29,8 @@ struct CellCounts {
     not_year_first,
     not_date,
     // Those that readings disagree on.
-    doubtful_number,
+    doubtful_point,
+    doubtful_comma,
     doubtful_date,
     doubtful_century,
     // Others.
@@ -44,6 +45,7 @@ struct CellCounts {
   ColumnType stored = ColumnType::number;
   bool mixed = false;  ///< Parts store it in ways that only its text can reconcile.
   bool is_category = false;
+  bool is_duration = false;
   char decimal = 0;  ///< Of numbers that a reader took from text.
   size_t filled = 0;
   /// Of text; of numbers too if asked for and they are all whole, else zero. Once merged, an estimate above 4096.

@@ -80,12 +80,13 @@ std::optional<DateFields> DateFields::of(std::string_view text) {
       date.values_[i] = to_int(digits);
       date.digits_[i] = digits.size();
     }
-    if (i < 2 && (separators[i] = take_prefix(rest, {", ", ". ", "-", "/", ".", " "})).empty()) return {};
+    if (i < 2) separators[i] = take_prefix(rest, {", ", ". ", "-", "/", ".", " "});
   }
   const std::optional<double> time = parse_time(rest);
   if (!time) return {};
   date.time_ = *time;
   if (date.names_month()) return date;
+  if (separators[0].empty()) return {};
   const bool is_version_number =
       separators[0][0] == '.' && date.digits_[2] == 2 && date.digits_[0] + date.digits_[1] < 4;
   if (separators[0] != separators[1] || separators[0] == " " || separators[0] == ", " || is_version_number) return {};

@@ -22,7 +22,8 @@ std::optional<Number> formatted_number(std::string_view text, char decimal) {
   std::string_view unit = take_prefix(text, currencies);
   if (!unit.empty()) {
     text = trim(text);
-    negative = negative || skip(text, {"-"});
+    negative = negative || skip(text, {"-"}) ||
+               (text.ends_with(')') && skip(text, {"("}) && !take_suffix(text, {")"}).empty());
   }
   if (unit.empty()) unit = take_suffix(text, {"%"});
   if (unit.empty()) unit = take_suffix(text, currencies);

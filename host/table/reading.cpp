@@ -16,6 +16,8 @@ using enum CellCounts::Kind;
 constexpr double kLeastShareOfLevel = 0.05;
 constexpr size_t kMostLevelsWithNumbers = 9;
 
+constexpr std::string_view kDuration = "a duration";  // as a unit
+
 std::string_view plural_of(ColumnType type) {
   return type == ColumnType::date ? "dates" : type == ColumnType::boolean ? "true and false" : "numbers";
 }
@@ -37,7 +39,9 @@ std::string cure_for_stray_text() {
       option("na"), option("categorical"), option("drop"));
 }
 
-std::string cure_by(std::string_view flag) { return "correct such cells, or set " + option(flag); }
+std::string cure_by(std::string_view flag) {
+  return fmt::format("correct such cells, set {}, or name them in {} if they are missing", option(flag), option("na"));
+}
 
 std::string settle_unit(const CellCounts& counts, const std::string& name, const std::optional<std::string>& known) {
   // An amount may go without its currency, but 12 beside 12% could be a share or a percentage.
@@ -46,11 +50,17 @@ std::string settle_unit(const CellCounts& counts, const std::string& name, const
     if (unit.empty() && !(known && sign == "%")) unit = sign;
   }
   for (const auto& [sign, cells] : counts.units) {
-    if (sign != unit && (unit == "%" || !sign.empty()))
+    if (sign != unit && (unit == "%" || unit == kDuration || !sign.empty()))
       require_none(cells, name, unit.empty() ? "bare numbers" : "numbers in " + unit, "write them all in that way");
   }
   return unit;
 }
+
+const CellGroup& only_grouped(const CellCounts& counts, char decimal) {
+  return counts[decimal == ',' ? doubtful_point : doubtful_comma];
+}
+
+constexpr std::string_view kMarkDoubt = "could have a decimal mark or a mark between thousands";
 
 char settle_decimal(const CellCounts& counts, const std::string& name, const Notation& known,
                     const Spelling& spelling) {
@@ -62,13 +72,13 @@ char settle_decimal(const CellCounts& counts, const std::string& name, const Not
   require_none(misfits, name, is_comma ? "numbers with a decimal comma" : "numbers with a decimal point",
                parse_number(misfits.text, is_comma ? '.' : ',') ? cure_by("decimal") : cure_for_stray_text());
   if (not_point.count + not_comma.count > 0 || spelling.decimal != 0) return is_comma ? ',' : '.';
-  const CellGroup& doubtful = counts[doubtful_number];
+  const CellGroup& doubtful = counts[counts[doubtful_comma].count > 0 ? doubtful_comma : doubtful_point];
   if (doubtful.count == 0) return 0;
   // Where commas separate the cells they are not decimal marks, and three decimals in every cell are a fixed format.
   if (spelling.is_comma_separated && counts[unmarked_number].count == 0 && !known.is_whole &&
-      doubtful.text.find(',') == std::string::npos)
+      counts[doubtful_comma].count == 0)
     return '.';
-  refuse_doubt(doubtful, name, "could have a decimal mark or a mark between thousands", option("decimal"));
+  refuse_doubt(doubtful, name, kMarkDoubt, option("decimal"));
 }
 
 Notation settle_dates(const CellCounts& counts, const std::string& name, const Notation& known,
@@ -111,6 +121,9 @@ void require_as_fitted(const Column& column, const Reading& fitted, const Spelli
     require_no([](double) { return true; }, plural_of(fitted.type), "give it as the fit had it");
   if (fitted.type == ColumnType::boolean)
     require_no([](double value) { return value != 0 && value != 1; }, plural_of(fitted.type), "correct such cells");
+  if (fitted.notation.unit && (fitted.notation.unit == kDuration) != column.is_duration)
+    require_no([](double) { return true; }, column.is_duration ? "plain numbers" : "durations",
+               "give it as the fit had it");
   if (fitted.notation.unit == "%")
     require_no([](double value) { return value != 0; }, "percentages", "write them with their % signs");
   if (column.decimal != 0 && spelling.decimal != 0 && column.decimal != spelling.decimal)
@@ -138,12 +151,14 @@ ColumnType infer_type(const CellCounts& counts) {
 Notation settle_notation(const CellCounts& counts, const std::string& name, const Reading& known,
                          const Spelling& spelling) {
   if (known.type == ColumnType::date) return settle_dates(counts, name, known.notation, spelling);
-  if (counts.stored != ColumnType::text) return {counts.decimal, "", !counts.has_fraction};
+  if (counts.stored != ColumnType::text)
+    return {counts.decimal, std::string(counts.is_duration ? kDuration : ""), !counts.has_fraction};
   if (known.type == ColumnType::boolean)
     require_none(counts[not_boolean], name, plural_of(known.type), cure_for_stray_text());
   if (counts[not_boolean].count == 0) return {};
-  return {settle_decimal(counts, name, known.notation, spelling), settle_unit(counts, name, known.notation.unit),
-          !counts.has_fraction};
+  const char decimal = settle_decimal(counts, name, known.notation, spelling);
+  return {decimal, settle_unit(counts, name, known.notation.unit), !counts.has_fraction,
+          only_grouped(counts, decimal).count > 0};
 }
 
 std::vector<double> read_text(const Column& column, const Reading& reading, const Spelling& spelling) {
@@ -172,6 +187,7 @@ std::vector<double> read_text(const Column& column, const Reading& reading, cons
 
 std::optional<std::vector<double>> read_as_fitted(const Column& column, const Reading& fitted, Spelling spelling,
                                                   size_t first_row) {
+  const bool doubts_groups = spelling.decimal == 0 && fitted.notation.decimal != 0 && !fitted.notation.has_groups;
   if (spelling.decimal == 0) spelling.decimal = fitted.notation.decimal;
   if (spelling.date_order == DateOrder::unknown) spelling.date_order = fitted.notation.date_order;
   if (spelling.first_year == 0) spelling.first_year = fitted.notation.first_year;
@@ -180,9 +196,10 @@ std::optional<std::vector<double>> read_as_fitted(const Column& column, const Re
     return column.type == ColumnType::number ? without_markers(column.numbers, spelling) : std::nullopt;
   }
   if (column.origin == Origin::values) spelling.decimal = '.';
-  return read_text(
-      column, {fitted.type, settle_notation(count_cells(column, spelling, first_row), column.name, fitted, spelling)},
-      spelling);
+  const CellCounts counts = count_cells(column, spelling, first_row);
+  if (const CellGroup& cells = only_grouped(counts, spelling.decimal); doubts_groups && cells.count > 0)
+    refuse_doubt(cells, column.name, kMarkDoubt, option("decimal"));
+  return read_text(column, {fitted.type, settle_notation(counts, column.name, fitted, spelling)}, spelling);
 }
 
 }  // namespace logis::host

@@ -10,6 +10,7 @@ struct Notation {
   char decimal = 0;
   std::optional<std::string> unit{};  ///< Empty for bare numbers.
   bool is_whole = false;              ///< No cell had a fraction.
+  bool has_groups = false;            ///< Some cell was like 8,500, with a mark only between thousands.
   DateOrder date_order = DateOrder::unknown;
   int first_year = 0;
   bool has_full_years = false;  ///< No cell had a two-digit year.

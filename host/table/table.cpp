@@ -76,7 +76,8 @@ const Column& require_read(const Column& column) {
 }
 
 Column take_cells(const Column& column, std::span<const size_t> rows) {
-  Column cut{column.name, column.type, {}, {}, {}, column.is_category, false, column.origin, column.decimal};
+  Column cut{column.name,    column.type,       {}, {}, {}, column.is_category, false, column.origin,
+             column.decimal, column.is_duration};
   std::unordered_map<std::int32_t, std::int32_t> codes;
   for (const size_t r : column.type == ColumnType::unread ? rows.first(0) : rows) {
     if (column.type != ColumnType::text) {

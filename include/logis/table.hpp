@@ -38,7 +38,8 @@ struct Column {
   bool is_category = false;           ///< Its source says so, whatever its cells spell.
   bool is_ordered = false;            ///< Its source declares the order of `levels`.
   Origin origin = Origin::text;
-  char decimal = 0;  ///< The mark that numbers had, if a reader took them from text.
+  char decimal = 0;          ///< The mark that numbers had, if a reader took them from text.
+  bool is_duration = false;  ///< The numbers are days of a stored duration.
 };
 
 /// Gives a column of text its codes. The column must stay where it is.

@@ -50,6 +50,10 @@ def as_matrix(X: Any, *, for_fit: bool) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _MATRIX_TYPES:
         return X  # check_array would only take longer than a small prediction does
     X = unmasked(detached(X))
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError("X is an array of dates or durations, whose unit would be lost; pass it as a data frame")
+    if hasattr(X, "collect"):
+        raise ValueError("X is a lazy frame; collect it first")
     if gpu_of(X) is not None:
         if X.ndim != 2:
             raise ValueError(f"X must have two dimensions, not {X.ndim}")

@@ -100,7 +100,9 @@ class _Training:
             self._parameters[role] = name
         self.outcome = None
         if y is not None and "trials" not in role_columns(vectors, parameters) and parameters["trials"] is None:
-            labels = np.asarray((da.unique(y) if isinstance(y, da.Array) else y.dropna().unique()).compute())
+            lazy = self._vectors[target]
+            labels = np.asarray((da.unique(lazy) if isinstance(lazy, da.Array) else lazy.unique()).compute())
+            labels = labels[pd.notna(labels)]
             if len(labels) == 2:  # the library words any other number
                 self.outcome = _labels.encode(labels, parameters["positive"])
                 self._parameters["positive"] = self.outcome.classes[self.outcome.positive]

@@ -58,6 +58,8 @@ def test_what_is_doubtful_is_refused_until_its_flag_settles_it_for_prediction_to
         (SHARES / 100, SHARES.astype(str) + "%"),
         (DAYS, DAYS.dt.strftime("%m/%d/%y")),
         (DAYS, DAYS.dt.strftime("%d.%m.%Y")),
+        (DAYS, DAYS.dt.strftime("%d%b%Y")),
+        (-AMOUNTS, "$(" + AMOUNTS.astype(str) + ")"),
         (SHARES > 40, (SHARES > 40).astype(str).mask(EVERY_NINTH, (SHARES > 40).astype(int))),
         *(
             (SHARES.mask(EVERY_NINTH), SHARES.astype(str).mask(EVERY_NINTH, marker))
@@ -86,6 +88,7 @@ def test_a_doubtful_cell_is_found_however_late():
         (AMOUNTS, "1.500", "--decimal"),
         (AMOUNTS / 100, '"12,5"', "--decimal"),
         ((AMOUNTS / 100).astype(str).str.replace(".", ","), "12.5", "--decimal"),
+        (AMOUNTS / 100, '"1,200"', "--decimal"),
         (DAYS, "2022", "dates"),
         (BIRTHS, "15 Mar 25", "--first-year"),
         (DAYS.dt.strftime("%d/%m/%Y"), "12/31/2022", "--date-order"),
@@ -105,7 +108,11 @@ def test_a_flag_overrules_the_models_reading_and_stored_dates_are_not_numbers():
     other = saved(table(DAYS.dt.strftime("%m.%d.%Y"), DAYS), "other.csv")
     assert_close(scores("model", other, "--date-order", "mdy"), scores("model", "data.csv"))
     fit(saved(table(AMOUNTS), "data.csv"), "--target", "y", "-o", "model")
-    assert "held" in refusal("predict", "model", saved(table(DAYS), "days.parquet")).replace("holds", "held")
+    durations = saved(table(pd.to_timedelta(AMOUNTS, unit="s")), "durations.parquet")
+    for path in saved(table(DAYS), "days.parquet"), durations:
+        assert "numbers in the fit" in refusal("predict", "model", path)
+    assert "a duration in some parts" in refusal("fit", "data.csv", durations, "--target", "y")
+    assert "periods" in refusal("fit", saved(table(DAYS.dt.to_period("M"), DAYS), "a.parquet"), "--target", "y")
 
 
 def names(path, *flags):
@@ -120,6 +127,7 @@ def cycle(*levels):
     ("levels", "path", "flags", "expected"),
     [
         (["0", "1", "2", "3+"], "a.csv", [], ["v[1]", "v[2]", "v[3+]"]),
+        (["25", "25.0", "25.1"], "a.csv", ["--categorical", "v"], ["v[25.0]", "v[25.1]"]),
         (["High", "None", "-"], "a.csv", [], ["v[High]", "v[None]"]),
         (["EU", "NA"], "a.csv", [], ["v[missing]"]),
         (["EU", "NA", ""], "a.csv", [], ["v[NA]", "v[missing]"]),

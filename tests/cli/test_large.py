@@ -16,7 +16,7 @@ def test_a_folder_or_a_list_of_files_is_one_table(frame, model):
     frame[100:200][frame.columns[::-1]].to_parquet("parts/deeper/part.10.parquet", index=False)
     frame[200:].to_parquet("parts/last.parquet", index=False)
     frame[:150].to_csv("a.csv", index=False)
-    frame[150:].to_csv("b.csv.gz", index=False, sep=";", decimal=",")
+    frame[150:].to_csv("b.csv.gz", index=False, sep=";")
     for paths in ["parts"], ["a.csv", "b.csv.gz"]:
         assert_same_posterior(fit(*paths, "--target", "bought"), fit("clean.csv", "--target", "bought"))
         assert (

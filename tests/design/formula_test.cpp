@@ -76,7 +76,9 @@ TEST(Formula, MistakesAreNamed) {
       {"y ~ 0", "no coefficients"},
       {"y ~ x1 + y", "cannot also be a feature"},
       {"y ~ " + std::string(99, '('), "nests"},
-      {"y ~ spline(x1, 400):spline(x2, 400)", "160001 coefficients"}};
+      {"y ~ spline(x1, 101)", "from 1 to 100"},
+      {"y ~ poly(x1, x2, 13)", "104 columns"},
+      {"y ~ spline(x1, 100):spline(x2, 100):poly(x1, 3)", "30001 coefficients"}};
   for (const auto& each : cases) EXPECT_THAT(error_of([&] { fit_formula(each.first); }), HasSubstr(each.second));
 }
 

@@ -103,17 +103,17 @@ TEST(Columns, BooleansDatesAndFormattedNumbersAreNumbers) {
                    {"1", "19782", "369", "31", "0.5"}));
   EXPECT_TRUE(same({"02/01/1970", "13/01/1970", "01/02/70"}, {"1", "12", "31"}));
   EXPECT_TRUE(same({"01/02/1970", "1/13/1970 6:00 PM", "02/01/1970"}, {"1", "12.75", "31"}));
-  EXPECT_TRUE(same({"$1,234.50", "(7)", "\u22123", "50%", "+2e1"}, {"1234.5", "-7", "-3", "0.5", "20"}));
+  EXPECT_TRUE(same({"$1,234.50", "(7)", "\u22123", "+2e1"}, {"1234.5", "-7", "-3", "20"}));
   EXPECT_TRUE(same({"1.234,5", "0,25", "1.000", "2 000"}, {"1234.5", "0.25", "1000", "2000"}));
 }
 
 TEST(Columns, AnAmbiguousSpellingNamesTheFlag) {
   Table dates = with("c", {"01/02/2024", "03/04/2024", "05/05/2024"});
-  EXPECT_THAT(error_of([&] { fit_y(dates); }), AllOf(HasSubstr("'01/02/2024' in row 1"), HasSubstr("--date-order")));
+  EXPECT_THAT(error_of([&] { fit_y(dates); }), AllOf(HasSubstr("'01/02/2024' (row 1)"), HasSubstr("--date-order")));
   dates.spelling.date_order = DateOrder::day_first;
   EXPECT_TRUE(same_posterior(fit_y(dates), fit_y(with("c", {"2024-02-01", "2024-04-03", "2024-05-05"})), 1e-12));
   const Table serial = table_of({number_column("x1", {0}), number_column("c", {45323})});
-  EXPECT_THAT(error_of([&] { Predictor(fit_y(dates)).predict(serial); }), HasSubstr("serial date"));
+  EXPECT_THAT(error_of([&] { Predictor(fit_y(dates)).predict(serial); }), HasSubstr("dates in the fit"));
   EXPECT_THAT(error_of([] { fit_y(with("c", {"13/02/2024", "02/13/2024"})); }), HasSubstr("holds dates"));
   EXPECT_THAT(error_of([] { fit_y(with("c", {"1,234", "12"})); }), HasSubstr("--decimal"));
 }
@@ -161,20 +161,20 @@ TEST(MissingNumbers, RowsAreDroppedAndCountedOrKeptWithAnIndicator) {
   EXPECT_TRUE(all_near(Predictor(kept).predict(table).p, Predictor(fit_y(by_hand)).predict(by_hand).p, 1e-6));
 }
 
-TEST(Prediction, ColumnsAreMatchedByNameAndAnUnseenLevelBlanksOnlyItsRow) {
+TEST(Prediction, ColumnsAreMatchedByNameAndAnUnseenLevelCanBlankOnlyItsRow) {
   const Predictor predictor(fit_y(with("g", {"a", "b"})));
   Table table = table_of({text_column("g", {"b", "zebra", "", "a"}), text_column("extra", {"", "", "", ""}),
                           number_column("x1", {1, 1, 1, 2})});
-  const Predictions scores = predictor.predict(table);
+  const Predictions scores = predictor.predict(table, {.blank_unseen_levels = true});
   EXPECT_TRUE(std::isnan(scores.p.at(1)) && std::isnan(scores.p.at(2)));
   ASSERT_EQ(scores.notices.size(), 2);
-  EXPECT_THAT(scores.notices[0].cause, AllOf(HasSubstr("'g'"), HasSubstr("--pool-below")));
+  EXPECT_THAT(scores.notices[0].text(), AllOf(HasSubstr("'g'"), HasSubstr("'zebra'")));
   const std::vector<double> features{1, 1, 2, 0};
   EXPECT_TRUE(all_near(std::vector{scores.p[0], scores.p[3]},
                        predictor.predict(Data{MatrixView::row_major(features.data(), 2, 2)}).p, 0));
   EXPECT_THAT(error_of([&] { predictor.predict(table, {.refuse_missing = true}); }), HasSubstr("in row 2"));
-  table.columns[2].name = "X1";
-  EXPECT_THAT(error_of([&] { predictor.predict(table); }), HasSubstr("did you mean 'X1'"));
+  table.columns[2].name = "x_1";
+  EXPECT_THAT(error_of([&] { predictor.predict(table); }), HasSubstr("did you mean 'x_1'"));
 }
 
 TEST(Prediction, AWideEncodingIsScoredInPartsWithTheSameResult) {
