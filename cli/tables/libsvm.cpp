@@ -41,7 +41,7 @@ class LibsvmReader final : public Reader {
     if (options.has_model) fitted_.insert(indices.begin(), indices.end());
     const size_t absent = indices.empty() ? 0 : *indices.rbegin() - (indices.size() - indices.count(0));
     if (absent > 0 && !options.has_model)
-      notices.push_back(fmt::format("left out as constant: {} features that never occur", absent));
+      notices.push_back(fmt::format("left out as constant: each feature that never occurs ({} in all)", absent));
     piece_bytes_ =
         std::min(TextBlocks::kBlockBytes, 4 * kDenseCellsInPiece / names.size());  // a line has at least 2 bytes
     estimated_pieces = static_cast<size_t>(blocks_.estimated_bytes()) / piece_bytes_;

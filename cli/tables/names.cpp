@@ -18,10 +18,10 @@ void rejoin_names(std::vector<std::string>& pieces, const std::vector<std::strin
   for (const std::string& name : names) {
     if (pieces.empty() || name.find(',') == std::string::npos) continue;
     for (const std::vector<std::string>& own : {split_list("`" + name + "`"), split_list(name)}) {
-      const auto found = std::ranges::search(pieces, own);
-      if (found.empty() || std::ranges::all_of(own, is_name)) continue;
-      found.front() = name;
-      pieces.erase(found.begin() + 1, found.end());
+      const auto found = std::search(pieces.begin(), pieces.end(), own.begin(), own.end());
+      if (found == pieces.end() || std::ranges::all_of(own, is_name)) continue;
+      *found = name;
+      pieces.erase(found + 1, found + std::ssize(own));
     }
   }
   for (std::string& piece : pieces) {

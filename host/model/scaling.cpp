@@ -109,8 +109,9 @@ std::map<Index, double> Scaling::weights_of(Index j) const {
   for (size_t k = 1; intercept && j == 0 && k < scale.size(); ++k) {
     if (centre[k] != 0) weights[to_index(k)] -= centre[k] / scale[k];
   }
-  for (const LowerTerm& term : std::ranges::equal_range(lower_terms, to_size(j), {}, &LowerTerm::lower))
-    weights[to_index(term.product)] += term.weight / scale[term.product];
+  auto term = std::ranges::lower_bound(lower_terms, to_size(j), {}, &LowerTerm::lower);
+  for (; term != lower_terms.end() && term->lower == to_size(j); ++term)
+    weights[to_index(term->product)] += term->weight / scale[term->product];
   return weights;
 }
 

@@ -90,7 +90,9 @@ def test_killing_a_worker_in_mid_fit_gives_the_same_answer(client, arrays, monke
     expected = logis.dask.BayesianLogisticRegression(**FIXED).fit(X, y)
     gather, rounds, killed = client.gather, [], []
 
-    def gather_after_a_death(futures):
+    def gather_after_a_death(futures, **options):
+        if options:  # Dask's own call, for the outcome's values.
+            return gather(futures, **options)
         rounds.append(futures)
         if len(rounds) in (5, 11):
             holders = {key: where for key, where in client.who_has().items() if "Partition" in str(key) and where}
