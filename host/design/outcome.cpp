@@ -9,6 +9,7 @@
 #include "host/table/cells.hpp"
 #include "host/table/dates.hpp"
 #include "host/table/numbers.hpp"
+#include "host/table/reading.hpp"
 
 namespace logis::host {
 namespace {
@@ -107,6 +108,7 @@ void choose_labels(Outcome& outcome, const LabelSet& found, const std::optional<
   for (const Label& label : labels) {
     if (std::isinf(number_of(label.text).value_or(0)))
       refuse("the outcome {} is infinite in row {}", name, label.first_row);
+    if (labels.size() > 2 && label.text == outcome.column) refuse_repeated_header(label.first_row);
   }
   if (labels.size() > 2) {
     refuse(

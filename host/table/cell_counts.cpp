@@ -45,8 +45,8 @@ void sort_cells(std::string_view text, const CellGroup& cells, const Spelling& s
   const auto count_if = [&](bool holds, CellCounts::Kind kind) {
     if (holds) found.groups.at(kind).merge(cells);
   };
-  std::optional<Number> point = parse_number(text, '.');
-  std::optional<Number> comma = parse_number(text, ',');
+  std::optional<Number> point = parse_quantity(text, '.');
+  std::optional<Number> comma = parse_quantity(text, ',');
   count_if(point && comma && point->value != comma->value,
            text.find('.') == std::string_view::npos ? doubtful_comma : doubtful_point);
   if (spelling.decimal != 0) (spelling.decimal == '.' ? comma : point).reset();
@@ -56,9 +56,10 @@ void sort_cells(std::string_view text, const CellGroup& cells, const Spelling& s
   count_if(!comma, not_comma_number);
   count_if(!number, not_number);
   count_if(is_unmarked, unmarked_number);
+  count_if(number && is_word(number->unit), worded_number);
   count_if(!parse_boolean(text) && text != "0" && text != "1" && text != "0.0" && text != "1.0", not_boolean);
   found.has_fraction |= number && number->value != std::floor(number->value);
-  if (number && number->value != 0) found.units[std::string(number->unit)].merge(cells);
+  if (number && (number->value != 0 || is_word(number->unit))) found.units[std::string(number->unit)].merge(cells);
 
   const std::optional<DateFields> date = DateFields::of(text);
   std::optional<double> earlier;

@@ -35,6 +35,7 @@ struct CellCounts {
     doubtful_century,
     // Others.
     unmarked_number,
+    worded_number,  ///< Such as `72 kg`.
     short_year,
     value_marker,  ///< Missing, unless the column is a category.
     blank,

@@ -12,6 +12,7 @@ namespace host {
 namespace {
 
 constexpr size_t kLongestNumber = 400;
+constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /// With a decimal comma, grouped thousands, a currency or a percent sign.
 std::optional<Number> formatted_number(std::string_view text, char decimal) {
@@ -67,6 +68,17 @@ std::optional<Number> parse_number(std::string_view text, char decimal) {
     return std::isnan(*value) ? std::nullopt : std::optional(Number{*value});
   return text.size() > kLongestNumber ? std::nullopt : formatted_number(text, decimal);
 }
+
+std::optional<Number> parse_quantity(std::string_view text, char decimal) {
+  if (const std::optional<Number> number = parse_number(text, decimal)) return number;
+  const size_t start = text.find_last_not_of(kLetters) + 1;
+  if (start == 0 || start == text.size()) return {};
+  const std::optional<Number> amount = parse_number(trim(text.substr(0, start)), decimal);
+  if (!amount || !amount->unit.empty()) return {};
+  return Number{amount->value, text.substr(start)};
+}
+
+bool is_word(std::string_view unit) { return !unit.empty() && kLetters.find(unit[0]) != std::string_view::npos; }
 
 }  // namespace host
 

@@ -24,6 +24,7 @@ std::string_view plural_of(ColumnType type) {
 
 void require_none(const CellGroup& misfits, const std::string& name, std::string_view what, std::string_view cure) {
   if (misfits.count == 0) return;
+  if (misfits.text == name) refuse_repeated_header(misfits.row);
   refuse("column {} holds {}, but row {} has {}{}; {}", quote(name), what, misfits.row, quote(misfits.text),
          misfits.count > 1 ? fmt::format(" (one of {})", misfits.count) : "", cure);
 }
@@ -47,11 +48,13 @@ std::string settle_unit(const CellCounts& counts, const std::string& name, const
   // An amount may go without its currency, but 12 beside 12% could be a share or a percentage.
   std::string unit = known.value_or("");
   for (const auto& [sign, cells] : counts.units) {
-    if (unit.empty() && !(known && sign == "%")) unit = sign;
+    const bool is_misfit = sign == "%" ? known.has_value() : is_word(sign) && (known || counts.units.size() > 1);
+    if (unit.empty() && !is_misfit) unit = sign;
   }
   for (const auto& [sign, cells] : counts.units) {
     if (sign != unit && (unit == "%" || unit == kDuration || !sign.empty()))
-      require_none(cells, name, unit.empty() ? "bare numbers" : "numbers in " + unit, "write them all in that way");
+      require_none(cells, name, unit.empty() ? "bare numbers" : "numbers in " + unit,
+                   is_word(sign) ? cure_for_stray_text() : "write them all in that way");
   }
   return unit;
 }
@@ -70,7 +73,7 @@ char settle_decimal(const CellCounts& counts, const std::string& name, const Not
   const bool is_comma = spelling.decimal == 0 ? not_comma.count < not_point.count : spelling.decimal == ',';
   const CellGroup& misfits = is_comma ? not_comma : not_point;
   require_none(misfits, name, is_comma ? "numbers with a decimal comma" : "numbers with a decimal point",
-               parse_number(misfits.text, is_comma ? '.' : ',') ? cure_by("decimal") : cure_for_stray_text());
+               parse_quantity(misfits.text, is_comma ? '.' : ',') ? cure_by("decimal") : cure_for_stray_text());
   if (not_point.count + not_comma.count > 0 || spelling.decimal != 0) return is_comma ? ',' : '.';
   const CellGroup& doubtful = counts[counts[doubtful_comma].count > 0 ? doubtful_comma : doubtful_point];
   if (doubtful.count == 0) return 0;
@@ -133,14 +136,20 @@ void require_as_fitted(const Column& column, const Reading& fitted, const Spelli
 
 }  // namespace
 
+void refuse_repeated_header(size_t row) {
+  refuse("row {} repeats the header; remove it, or give the files that were joined one by one", row);
+}
+
 ColumnType infer_type(const CellCounts& counts) {
   if (counts.stored != ColumnType::text) return counts.stored;
   const size_t filled = counts.filled - counts[value_marker].count;
   if (filled == 0) return counts.filled == 0 ? ColumnType::number : ColumnType::text;
-  if (counts[not_number].count == 0) return ColumnType::number;
+  const bool is_one_quantity = counts.units.size() == 1 && counts.distinct > kMostLevelsWithNumbers;
+  const size_t not_numbers = counts[not_number].count + (is_one_quantity ? 0 : counts[worded_number].count);
+  if (not_numbers == 0) return ColumnType::number;
   if (counts[not_boolean].count == 0) return ColumnType::boolean;
-  for (const auto& [type, kind] : {std::pair{ColumnType::number, not_number}, {ColumnType::date, not_date}}) {
-    const size_t stray = counts[kind].count;
+  for (const auto& [type, stray] :
+       {std::pair{ColumnType::number, not_numbers}, {ColumnType::date, counts[not_date].count}}) {
     const bool has_levels = static_cast<double>(stray) >= kLeastShareOfLevel * static_cast<double>(filled) &&
                             counts.distinct <= kMostLevelsWithNumbers;
     if (2 * stray < filled && !has_levels) return type;
@@ -173,7 +182,7 @@ std::vector<double> read_text(const Column& column, const Reading& reading, cons
                   : NAN;
     }
     if (const std::optional<bool> truth = parse_boolean(text)) return *truth ? 1 : 0;
-    return parse_number(text, notation.decimal).value_or(Number{NAN}).value;
+    return parse_quantity(text, notation.decimal).value_or(Number{NAN}).value;
   };
   std::vector<double> of_level(column.levels.size());
   std::ranges::transform(column.levels, of_level.begin(),

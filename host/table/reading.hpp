@@ -23,6 +23,8 @@ struct Reading {
   Notation notation{};
 };
 
+[[noreturn]] void refuse_repeated_header(size_t row);
+
 /// A column that is over half numbers or dates is of that type, and `settle_notation` refuses the rest of its cells.
 ColumnType infer_type(const CellCounts& counts);
 

@@ -38,11 +38,9 @@ def unmasked(array: Any) -> Any:
     """A masked cell is a missing one."""
     if not isinstance(array, np.ma.MaskedArray):
         return array
-    return (
-        array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
-        if np.ma.is_masked(array)
-        else array.data
-    )
+    if not np.ma.is_masked(array):
+        return array.data
+    return np.ma.filled(array.astype(float if array.dtype.kind in "biuf" else object), np.nan)
 
 
 def as_matrix(X: Any, *, for_fit: bool) -> Any:

@@ -56,6 +56,8 @@ def test_what_is_doubtful_is_refused_until_its_flag_settles_it_for_prediction_to
         (AMOUNTS / 100, (AMOUNTS / 100).astype(str).str.replace(".", ",")),
         (AMOUNTS / 1000 + 1, (AMOUNTS / 1000 + 1).map("{:.3f}".format)),
         (SHARES / 100, SHARES.astype(str) + "%"),
+        (AMOUNTS, grouped(" ") + " kr"),
+        (SHARES / 10, (SHARES / 10).astype(str).str.replace(".", ",") + "kg"),
         (DAYS, DAYS.dt.strftime("%m/%d/%y")),
         (DAYS, DAYS.dt.strftime("%d.%m.%Y")),
         (DAYS, DAYS.dt.strftime("%d%b%Y")),
@@ -72,6 +74,26 @@ def test_what_has_one_reading_needs_no_flag(values, cells):
     assert_same_posterior(fit(saved(table(cells, values), "odd.csv"), "--target", "y"), clean_fit(values))
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [(SHARES % 3 * 12 + 12).astype(str) + " months", (SHARES % 6).astype(str) + np.where(SHARES > 40, "A", "B")],
+)
+def test_few_numbers_before_a_word_and_numbers_before_several_words_are_levels(cells):
+    assert len(fit(saved(table(cells, SHARES), "odd.csv"), "--target", "y")["coefficients"]) == cells.nunique()
+
+
+def test_a_word_after_only_some_numbers_is_refused():
+    cells = SHARES.astype(str).mask(EVERY_NINTH, "2 million")
+    assert "row 5 has '2 million'" in refusal("fit", saved(table(cells, SHARES), "odd.csv"), "--target", "y")
+
+
+def test_the_second_header_of_joined_files_is_named():
+    fit(saved(table(SHARES), "data.csv"), "--target", "y", "-o", "model")
+    joined = 2 * table(SHARES).to_csv(index=False).encode()
+    for command in ["fit", "-", "--target", "y"], ["predict", "model", "-"]:
+        assert f"row {ROWS + 1} repeats the header" in refusal(*command, stdin=joined)
+
+
 def test_a_doubtful_cell_is_found_however_late():
     cells = pd.concat([pd.Series(["980"] * 700_000), pd.Series(["8.500"])], ignore_index=True)
     path = saved(pd.DataFrame({"v": cells, "y": cells.index % 2}), "long.csv")
@@ -84,6 +106,8 @@ def test_a_doubtful_cell_is_found_however_late():
     [
         (SHARES.astype(str) + "%", "12", "%"),
         (SHARES, "12%", "bare numbers"),
+        (SHARES, "12 million", "bare numbers"),
+        (SHARES.astype(str) + " kg", "12 lb", "in kg"),
         ("$" + SHARES.astype(str), "€12", "in $"),
         (AMOUNTS, "1.500", "--decimal"),
         (AMOUNTS / 100, '"12,5"', "--decimal"),
