@@ -121,7 +121,8 @@ TEST(Columns, AnAmbiguousSpellingNamesTheFlag) {
 TEST(Columns, StrayTextAndInfinitiesAreErrorsThatShowThePlace) {
   std::vector<std::string> cells = counting("");
   cells[30] = "12kg";
-  EXPECT_THAT(error_of([&] { fit_y(with("c", cells)); }), HasSubstr("column 'c' holds numbers, but row 31 has '12kg'"));
+  EXPECT_THAT(error_of([&] { fit_y(with("c", cells)); }),
+              HasSubstr("column 'c' holds bare numbers, but row 31 has '12kg'"));
   cells[30] = "-Inf";
   cells[2] = "";
   EXPECT_THAT(error_of([&] { fit_y(with("c", cells)); }), HasSubstr("'c' is infinite in row 31"));
