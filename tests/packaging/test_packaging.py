@@ -98,7 +98,7 @@ def test_fetch_content_builds_the_library_from_a_git_url(repository):
 
 
 def assert_needs_only_the_c_and_cpp_runtimes(environment):
-    binaries = [*environment.glob("lib/*/site-packages/logis/*.so"), *environment.glob("lib/*/*/logis_command/logis")]
+    binaries = [*environment.glob("lib/*/site-packages/logis/*.so*"), *environment.glob("lib/*/*/logis_command/logis")]
     assert len(binaries) == 3
     for binary in binaries:
         for name, path in re.findall(r"(\S+) => (\S+)", run(binary, program="ldd", env=clean_environment()).stdout):
