@@ -36,7 +36,7 @@ test: test-build
 	ctest --preset test -j $(JOBS) --exclude-regex packaging
 
 # The tests of one folder of tests/. Those in C++ need only their own program.
-CPP_TESTS := $(addprefix test-,kernels base table design rows model inference posterior api)
+CPP_TESTS := $(addprefix test-,kernels base table design rows model inference multilevel posterior api)
 $(CPP_TESTS): test-%:
 	@test -d build/tests || $(MAKE) test-build
 	cmake --build build -j $(JOBS) --target logis_tests

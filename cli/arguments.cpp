@@ -145,6 +145,8 @@ void add_prediction(CLI::App& command, Arguments& a) {
              [&](const std::string& word) {
                (word == "error" ? a.predict.refuse_missing : a.predict.blank_unseen_levels) = true;
              });
+  flags.list("--new-levels", "Treat every level of these groupings, and of those nested in them, as new",
+             [&](const std::string& name) { a.predict.new_levels.push_back(name); });
   flags.declared("letter-case", "For a level that differs from the fit's only in it");
   CLI::Option* by =
       flags.text("--totals-by", "COLUMN", "Give each group's expected number of events instead", a.totals.by)
@@ -215,12 +217,12 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
 
   CLI::App& summary = add("summary", "Print a saved model's posterior", run_summary);
   add_model(summary);
-  own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
+  CLI::Option* odds_ratios = own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
+  own(summary).flag("--groups", "Write each level's effects as CSV instead, and add them to any saved draws", a.groups)->excludes(odds_ratios)->excludes("--json");
   CLI::Option* saved = own(summary).text("--save-draws", "FILE", "Write equally weighted draws", a.save_draws);
   own(summary).declared("seed", "For those draws")->needs(saved);
   own(summary)
-      .flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim)
-      ->needs(saved);
+      .flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim);
 
   add("compare", "Compare models of the same rows by evidence and LOO", run_compare)
       .add_option("MODEL", a.models, "Model files")

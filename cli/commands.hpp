@@ -18,6 +18,7 @@ struct Arguments : NamedOptions {
   size_t bench_rows = 100'000;
   size_t bench_columns = 32;
   bool check_devices = false;
+  bool groups = false;
   bool json = false;
   bool odds_ratios = false;
   bool quiet = false;
@@ -55,6 +56,8 @@ ReadOptions reading_for_fit(const Arguments& arguments);
 std::string event_of(const Summary& summary);
 
 void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal);
+
+ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds, Terminal& terminal);
 
 /// Says so, if the model is not to be trusted.
 ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal);

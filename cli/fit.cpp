@@ -1,14 +1,11 @@
-// logis fit and logis summary.
+// logis fit.
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "cli/commands.hpp"
 
 namespace logis::cli {
-namespace {
 
-ExitStatus show(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
+ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
                 Terminal& terminal) {
   const Summary& summary = model.summary();
   terminal.clear();
@@ -22,26 +19,6 @@ ExitStatus show(const Model& model, const Arguments& arguments, std::optional<do
          : summary.reliable.value_or(true) ? kDone
                                            : kUnreliable;
 }
-
-void save_draws(const Model& model, const Arguments& arguments, Terminal& terminal) {
-  const std::vector<Coefficient>& coefficients = model.summary().coefficients;
-  std::vector<OutputColumn> columns;
-  columns.reserve(coefficients.size());
-  for (const Coefficient& coefficient : coefficients) columns.push_back({coefficient.name, nullptr, 0});
-  Writer writer({arguments.save_draws, arguments.output.verbatim, arguments.models}, columns);
-  const Draws draws = model.equal_draws(0, arguments.fit.seed);
-  const size_t step = std::max<size_t>((size_t{1} << 20U) / columns.size(), 1);
-  for (size_t first = 0; first < draws.weights.size(); first += step) {
-    std::vector<std::vector<double>> values(columns.size());
-    for (size_t s = first; s < std::min(first + step, draws.weights.size()); ++s) {
-      for (size_t j = 0; j < columns.size(); ++j) values[j].push_back(draws.values[s * columns.size() + j]);
-    }
-    writer.prepare({}, {values.begin(), values.end()})();
-  }
-  writer.commit(terminal);
-}
-
-}  // namespace
 
 ReadOptions reading_for_fit(const Arguments& arguments) {
   ReadOptions options = arguments.data;
@@ -86,13 +63,7 @@ ExitStatus run_fit(Arguments& arguments, Terminal& terminal) {
   });
   if (file) file->write(model->to_bytes());
   if (file) file->commit();
-  return show(*model, arguments, reading.count(), terminal);
-}
-
-ExitStatus run_summary(Arguments& arguments, Terminal& terminal) {
-  const Model model = Model::load(arguments.models[0]);
-  if (!arguments.save_draws.empty()) save_draws(model, arguments, terminal);
-  return arguments.save_draws == "-" ? status_of(model, "", terminal) : show(model, arguments, {}, terminal);
+  return show_summary(*model, arguments, reading.count(), terminal);
 }
 
 }  // namespace logis::cli

@@ -16,8 +16,9 @@ case $1 in
     wheels+=(mypy ruff pandas-stubs)
     ;;
   bench)
-    packages+=(libgoogle-perftools-dev r-cran-kernlab r-cran-loo r-cran-mass r-cran-mlbench r-cran-posterior r-cran-rstanarm)
-    wheels+=(jax numpyro nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm torch)
+    packages+=(libgoogle-perftools-dev r-cran-glmmtmb r-cran-hsaur3 r-cran-kernlab r-cran-lme4 r-cran-loo r-cran-mass
+      r-cran-mlbench r-cran-mlmrev r-cran-posterior r-cran-rstanarm)
+    wheels+=(gpboost jax numpyro nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm torch)
     if command -v nvidia-smi >/dev/null; then wheels+=("jax[cuda13]"); fi
     ;;
   browser) packages+=(chromium) ;;

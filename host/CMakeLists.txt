@@ -8,7 +8,7 @@ target_compile_definitions(logis_host_flags INTERFACE EIGEN_DONT_PARALLELIZE LOG
 
 add_library(logis_host INTERFACE)
 target_link_libraries(logis_host INTERFACE logis_host_flags)
-foreach(folder base table design rows model inference posterior api)
+foreach(folder base table design rows model inference multilevel posterior api)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(logis_host_${folder} OBJECT ${sources})
   target_link_libraries(logis_host_${folder} PRIVATE logis_host_flags)

@@ -1,5 +1,5 @@
-add_library(logis_cpu OBJECT rows.cpp cpu/backend.cpp cpu/draws.cpp cpu/likelihood.cpp cpu/multiply.cpp cpu/row_sums.cpp
-                             cpu/scorer.cpp cpu/simd.cpp)
+add_library(logis_cpu OBJECT grouped_rows.cpp rows.cpp cpu/backend.cpp cpu/draws.cpp cpu/grouped_likelihood.cpp
+                             cpu/likelihood.cpp cpu/multiply.cpp cpu/row_sums.cpp cpu/scorer.cpp cpu/simd.cpp)
 logis_compile_as_one(logis_cpu)
 set_source_files_properties(cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Highway includes it again
 target_link_libraries(logis_cpu PUBLIC logis_flags hwy::hwy OpenMP::OpenMP_CXX)
@@ -14,8 +14,9 @@ set_source_files_properties(cpu/draws.cpp PROPERTIES COMPILE_OPTIONS -ffp-contra
 set_source_files_properties(cuda/steps.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The tests compile these again, for an emulated GPU.
-set(portable backend.cpp context.cpp draws.cu feed.cu inventory.cpp likelihood.cu memory.cpp row_sums.cu scorer.cu
-             session.cu steps.cu column_statistics.cu upload.cpp checks/compare.cpp checks/draws.cpp checks/scores.cpp checks/sums.cpp)
+set(portable backend.cpp context.cpp draws.cu feed.cu grouped_likelihood.cu inventory.cpp likelihood.cu memory.cpp
+             row_sums.cu scorer.cu session.cu steps.cu column_statistics.cu upload.cpp checks/compare.cpp
+             checks/draws.cpp checks/levels.cpp checks/scores.cpp checks/sums.cpp)
 list(TRANSFORM portable PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
 set(LOGIS_PORTABLE_CUDA_SOURCES ${portable} PARENT_SCOPE)
 set(kernel_sources ${portable})

@@ -15,6 +15,7 @@
 
 #include "kernels/column_statistics.hpp"
 #include "kernels/draws.hpp"
+#include "kernels/grouped_rows.hpp"
 #include "kernels/rows.hpp"
 
 namespace logis::kernels {
@@ -78,6 +79,9 @@ struct DrawSet {
   std::span<const float> draws;
   std::vector<double> weights;  ///< stored x sides, summing to one.
   Arithmetic arithmetic = Arithmetic::float32;
+  /// Stored draws x varying effects, as deviations from their means. A scorer borrows them. A set that rows with
+  /// varying terms are scored with is neither mirrored nor in mixed arithmetic.
+  Cells<const float> effects{nullptr, 0, 0};
 
   size_t width() const { return frame.centre.size(); }
   size_t sides() const { return weights.size() / stored; }
@@ -139,6 +143,7 @@ class Backend {
   virtual void fetch(const Rows& rows, double* features, Observation* observations) = 0;
 
   virtual std::unique_ptr<Likelihood> likelihood(Rows rows) = 0;
+  virtual std::unique_ptr<GroupedLikelihood> grouped_likelihood(const GroupedRows& rows) = 0;
   virtual std::unique_ptr<Scorer> scorer(const DrawSet& draws) = 0;
 };
 

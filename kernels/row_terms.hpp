@@ -65,6 +65,9 @@ LOGIS_HOST_DEVICE inline double shrinking_for(double whitened_length) {
   return whitened_length > kLongestRow ? kLongestRow / whitened_length : 1;
 }
 
+/// The length of a row that draws of this radius would move as far as its varying terms may.
+LOGIS_HOST_DEVICE inline double length_like(double bound, double radius) { return bound == 0 ? 0 : bound / radius; }
+
 /// One row to be scored.
 class ScoredRow {
  public:

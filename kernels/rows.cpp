@@ -42,6 +42,7 @@ void Rows::add(const ColumnBlock& block) {
 Rows Rows::slice(size_t first, size_t rows, size_t step) const {
   Rows part = *this;
   part.count = rows;
+  part.varying = varying.from(first);
   for (ColumnBlock* block : part.blocks()) *block = block->slice(first, step);
   if (placed) part.placed = std::make_shared<Rows>(placed->slice(first, rows, step));
   return part;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/array.hpp"
 
 namespace logis::kernels {
 
@@ -56,6 +56,31 @@ struct OutcomeColumns {
   }
 };
 
+/// A row's logit at a draw gains the multiplier times that draw of a varying effect.
+struct VaryingTerm {
+  std::uint32_t effect;  ///< Those of new levels follow those of the draws.
+  float multiplier;
+};
+
+/// For scoring only, and in host memory.
+struct VaryingRows {
+  size_t terms_in_row = 0;
+  const VaryingTerm* terms = nullptr;
+  const double* bounds = nullptr;  ///< For each row, the most that its terms add up to in size.
+  Cells<const float> new_effects{nullptr, 0, 0};
+
+  std::span<const VaryingTerm> of(size_t row) const { return {terms + row * terms_in_row, terms_in_row}; }
+  double bound(size_t row) const { return terms_in_row == 0 ? 0 : bounds[row]; }
+  VaryingRows from(size_t row) const {
+    return terms_in_row == 0 ? *this : VaryingRows{terms_in_row, of(row).data(), bounds + row, new_effects};
+  }
+};
+
+/// A term's effect at every draw.
+LOGIS_HOST_DEVICE inline const float* draws_of(VaryingTerm term, Cells<const float> fitted, Cells<const float> fresh) {
+  return term.effect < fitted.columns ? &fitted(0, term.effect) : &fresh(0, term.effect - fitted.columns);
+}
+
 /// Backends see feature j as (value - centre[j]) * inverse_scale[j].
 struct Rows {
   size_t count = 0;
@@ -67,6 +92,7 @@ struct Rows {
   void* stream = nullptr;                ///< The CUDA stream whose work so far fills them.
   std::shared_ptr<const Rows> placed{};  ///< A copy of the host's cells on the backend's GPU, if there is one.
   std::shared_ptr<void> owner{};         ///< Keeps the cells of such a copy alive.
+  VaryingRows varying{};
 
   size_t width() const { return centre.size(); }
 
@@ -76,7 +102,7 @@ struct Rows {
   /// Appends unstandardised features.
   void add(const ColumnBlock& block);
 
-  /// `rows` rows, `step` apart, from `first`.
+  /// `rows` rows, `step` apart, from `first`. Rows with varying terms have a step of one.
   Rows slice(size_t first, size_t rows, size_t step = 1) const;
 
   /// Those of the features, and then of the outcome.

@@ -173,7 +173,7 @@ void bind_inputs(nb::module_& m) {
 
 void bind_model(nb::module_& m) {
   const auto draws_to_python = [](Draws draws) {
-    return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)));
+    return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)), to_numpy(std::move(draws.hyperparameters)), to_numpy(std::move(draws.group_effects)));
   };
   nb::class_<Model>(m, "Model")
       .def("json", [](const Model& model) { return to_json(model.summary(), {}, false, Wording::parameters); })
@@ -186,9 +186,16 @@ void bind_model(nb::module_& m) {
       .def("extra", &Model::extra)
       .def("takes_plain_numbers", &Model::takes_plain_numbers)
       .def("offset_column", &Model::offset_column)
-      .def("draws", [=](const Model& model) { return draws_to_python(model.draws()); })
+      .def("draws", [=](const Model& model, bool with_effects) { return draws_to_python(model.draws(with_effects)); })
       .def("equal_draws", [=](const Model& model, size_t count,
-                              std::uint64_t seed) { return draws_to_python(model.equal_draws(count, seed)); })
+                              std::uint64_t seed) { return draws_to_python(model.equal_draws(count, seed, true)); })
+      .def("group_effects",
+           [](const Model& model, double interval) {
+             nb::list rows;
+             for (const GroupEffect& e : without_gil([&] { return model.group_effects(interval); }))
+               rows.append(nb::make_tuple(e.grouping, e.level, e.effect, e.mean, e.sd, e.lower, e.upper));
+             return rows;
+           })
       .def("pointwise_loo",
            [](const Model& model) {
              const Loo loo = model.summary().loo.value_or(Loo{});
@@ -229,12 +236,12 @@ void bind_model(nb::module_& m) {
       .def(
           "predict_table",
           [](const Predictor& predictor, const Table& table, std::optional<double> interval,
-             std::optional<double> below, const NamedOptions& options) {
+             std::optional<double> below, const std::vector<std::string>& new_levels, const NamedOptions& options) {
             return to_dict(without_gil([&] {
-              return predictor.predict(table, {interval, below, false, false, options.columns.letter_case});
+              return predictor.predict(table, {interval, below, false, false, options.columns.letter_case, new_levels});
             }));
           },
-          "table"_a, "interval"_a.none(), "below"_a.none(), "options"_a);
+          "table"_a, "interval"_a.none(), "below"_a.none(), "new_levels"_a, "options"_a);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ logis_compile_as_one(logis_test_cases)
 add_executable(logis_tests)
 target_link_libraries(logis_tests PRIVATE logis_test_cases logis_host logis_cpu logis_cuda)
 set_target_properties(logis_tests PROPERTIES LINKER_LANGUAGE CXX)
-foreach(folder kernels base table design rows model inference posterior api)
+foreach(folder kernels base table design rows model inference multilevel posterior api)
   add_test(NAME ${folder} COMMAND logis_tests --gtest_brief=1 ${folder})
 endforeach()
 

@@ -22,6 +22,8 @@ ON_EACH_DEVICE = {
 }
 ONCE = {
     "rstanarm": "against_rstanarm.run",
+    "multilevel": "multilevel.run",
+    "many-levels": "multilevel.run_large",
     "reading": "reading.run",
     "choice": "features.run_choice",
     "gpu-counts": "gpu_counts.run",

@@ -155,7 +155,7 @@ std::string predictive_section(const Model& model, const Predictor& predictor, c
                                const Predictions& predictions) {
   std::vector<std::string> names = model.columns();
   std::erase(names, model.offset_column());
-  if (names.empty() || names.size() > 2) return {};
+  if (names.empty() || names.size() > 2 || !model.summary().groupings.empty()) return {};
   std::vector<Column> numeric;
   std::optional<Column> groups;
   for (const std::string& name : names) {

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/report/data_charts.hpp"
+#include "cli/report/group_charts.hpp"
 #include "cli/report/plot.hpp"
 
 namespace logis::cli {
@@ -56,15 +57,17 @@ std::string overview(const Summary& s) {
                   style, escaped(s.verdict), s.rows, s.rows_dropped, escaped(s.method), s.draws, escaped(s.reason),
                   escaped(s.device), escaped(s.precision), s.log_evidence);
   if (s.log_evidence_se) html += fmt::format(" ± {:.2g}", *s.log_evidence_se);
+  for (const GroupingSize& grouping : s.groupings) html += fmt::format("<dt>Grouping<dd>{}, with {} levels", escaped(grouping.name), grouping.levels);
   if (s.loo) html += fmt::format("<dt>elpd (LOO)<dd>{:.1f} ± {:.1f}", s.loo->elpd, s.loo->se);
   for (const Notice& notice : s.notices) html += "<dt>Notice<dd>" + escaped(notice.text());
   return html + "</dl>";
 }
 
-std::string intervals(const std::vector<Coefficient>& all) {
+std::string intervals(std::string_view heading, const std::vector<Coefficient>& all) {
+  if (all.empty()) return {};
   const std::vector<size_t> chosen = choose(all, kMostIntervals);
   std::string html =
-      "<h2>Coefficients</h2><p>In the data's own units. Each bar is the central 90% interval against zero, on a scale "
+      fmt::format("<h2>{}</h2>", heading) + "<p>In the data's own units. Each bar is the central 90% interval against zero, on a scale "
       "of its own." +
       selection_note(chosen.size(), all.size()) +
       R"(</p><div class="scroll"><table><tr><th>name<th>mean<th>sd<th>5%<th>95%<th>)";
@@ -85,12 +88,12 @@ std::string densities(const Model& model) {
   const std::vector<Coefficient>& all = model.summary().coefficients;
   const std::vector<size_t> chosen = choose(all, kMostDensities);
   std::string html =
-      "<h2>Marginal densities</h2><p>The posterior (blue), the Laplace fit (orange, dashed) and the prior (grey)." +
+      "<h2>Marginal densities</h2><p>The posterior (blue), and where there is one the Laplace fit (orange, dashed) and the prior (grey)." +
       selection_note(chosen.size(), all.size()) + "</p>";
   for (const size_t j : chosen) {
     const Marginal m = model.marginal(j);
     Plot plot({"", m.x.front(), m.x.back()},
-              {"", 0, 1.08 * std::max(std::ranges::max(m.posterior), std::ranges::max(m.laplace)), false, false}, 235,
+              {"", 0, 1.08 * std::max(std::ranges::max(m.posterior), m.laplace.empty() ? 0 : std::ranges::max(m.laplace)), false, false}, 235,
               150);
     plot.band(m.x, std::vector<double>(m.x.size()), m.posterior, kColours[0]);
     plot.line(m.x, m.prior, kGrey);
@@ -104,8 +107,8 @@ std::string densities(const Model& model) {
 std::string weight_tail(const Model& model) {
   const Summary& summary = model.summary();
   const std::string heading = "<h2>The weights' tail</h2><p>";
-  if (summary.method == "smc" || summary.method == "laplace")
-    return heading + "This method's draws have equal weights.</p>";
+  if (summary.method == "smc" || summary.method == "laplace" || std::isnan(summary.log_evidence_laplace))
+    return summary.pareto_k ? "" : heading + "This method's draws have equal weights.</p>";
   std::vector<double> weights(model.weights().begin(), model.weights().end());
   std::ranges::sort(weights, std::greater());
   const auto count = static_cast<double>(weights.size());
@@ -137,8 +140,8 @@ ExitStatus run_report(Arguments& arguments, Terminal& terminal) {
   const Summary& summary = model.summary();
   const std::string title = escaped(fmt::format("P({}), by logis", event_of(summary)));
   std::string html =
-      fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}", kHead, title, title, overview(summary),
-                  intervals(summary.coefficients), densities(model), weight_tail(model));
+      fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}{}{}", kHead, title, title, overview(summary),
+                  intervals("Coefficients", summary.coefficients), intervals("Learnt scales", summary.hyperparameters), groupings_section(model), densities(model), weight_tail(model));
   if (!arguments.data.paths.empty()) {
     const Table table = read_for_model(model, arguments.data, false, arguments.compute(), terminal);
     const Predictor predictor(model, Terminal::warn_of_fallback(terminal.watch(arguments.compute())));

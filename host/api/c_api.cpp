@@ -15,6 +15,8 @@ struct logis_model {
   logis::Model model;
   mutable std::once_flag json_made{};
   mutable std::string json{};
+  mutable std::once_flag group_effects_made{};
+  mutable std::vector<logis::GroupEffect> group_effects{};
 };
 
 struct logis_predictor {
@@ -117,8 +119,17 @@ PredictOptions options_for(const logis_predictions* out) {
   PredictOptions options;
   if (required(out, "out")->lower != nullptr || out->upper != nullptr) options.interval = out->interval;
   if (out->p_below != nullptr) options.below = out->below;
+  for (const char* const* name = out->new_levels; name != nullptr && *name != nullptr; ++name) options.new_levels.emplace_back(*name);
   return options;
 }
+
+template <class Entry>
+const Entry& entry_at(const std::vector<Entry>& all, size_t index, std::string_view noun) {
+  if (index >= all.size()) host::refuse("there is no {} {}: the model has {}", noun, index, all.size());
+  return all[index];
+}
+
+logis_coefficient to_c(const Coefficient& c) { return {c.name.c_str(), c.mean, c.sd, c.mcse, c.lower, c.median, c.upper}; }
 
 }  // namespace
 
@@ -175,23 +186,36 @@ logis_status logis_fit_table(ArrowArrayStream* table, const logis_options* optio
 logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out) {
   return guarded([&] {
     const Summary& s = required(model, "model")->model.summary();
+    size_t group_effects = 0;
+    for (const GroupingSize& grouping : s.groupings) group_effects += grouping.levels * grouping.effects;
     *required(out, "out") = {s.reliable ? static_cast<int>(*s.reliable) : -1,
                              s.coefficients.size(),
-                             s.draws,
+                             model->model.weights().size(),
                              s.ess.value_or(NAN),
                              s.pareto_k.value_or(NAN),
                              s.log_evidence,
                              s.log_evidence_se.value_or(NAN),
-                             s.verdict.c_str()};
+                             s.verdict.c_str(), s.hyperparameters.size(), group_effects};
   });
 }
 
 logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out) {
   return guarded([&] {
-    const std::vector<Coefficient>& all = required(model, "model")->model.summary().coefficients;
-    if (index >= all.size()) host::refuse("there is no coefficient {}: the model has {}", index, all.size());
-    const Coefficient& c = all[index];
-    *required(out, "out") = {c.name.c_str(), c.mean, c.sd, c.mcse, c.lower, c.median, c.upper};
+    *required(out, "out") = to_c(entry_at(required(model, "model")->model.summary().coefficients, index, "coefficient"));
+  });
+}
+
+logis_status logis_model_hyperparameter(const logis_model* model, size_t index, logis_coefficient* out) {
+  return guarded([&] {
+    *required(out, "out") = to_c(entry_at(required(model, "model")->model.summary().hyperparameters, index, "hyperparameter"));
+  });
+}
+
+logis_status logis_model_group_effect(const logis_model* model, size_t index, logis_group_effect* out) {
+  return guarded([&] {
+    std::call_once(required(model, "model")->group_effects_made, [&] { model->group_effects = model->model.group_effects(); });
+    const GroupEffect& e = entry_at(model->group_effects, index, "group effect");
+    *required(out, "out") = {e.grouping.c_str(), e.level.c_str(), e.effect.c_str(), e.mean, e.sd, e.lower, e.upper};
   });
 }
 
@@ -207,6 +231,14 @@ logis_status logis_model_draws(const logis_model* model, double* values, double*
     const Draws draws = required(model, "model")->model.draws();
     std::ranges::copy(draws.values, required(values, "values"));
     std::ranges::copy(draws.weights, required(weights, "weights"));
+  });
+}
+
+logis_status logis_model_multilevel_draws(const logis_model* model, double* hyperparameters, double* group_effects) {
+  return guarded([&] {
+    const Draws draws = required(model, "model")->model.draws(group_effects != nullptr);
+    if (hyperparameters != nullptr) std::ranges::copy(draws.hyperparameters, hyperparameters);
+    std::ranges::copy(draws.group_effects, group_effects);
   });
 }
 

@@ -4,6 +4,7 @@
 #include "host/base/algebra.hpp"
 #include "host/base/devices.hpp"
 #include "host/base/messages.hpp"
+#include "host/multilevel/quadrature.hpp"
 #include "kernels/cpu/draws.hpp"
 #include "logis/devices.hpp"
 #include "logis/fit.hpp"
@@ -53,10 +54,10 @@ struct Example {
     return made;
   }
 
-  std::unique_ptr<kernels::Scorer> scorer(Backend& backend, Arithmetic arithmetic, size_t sides = 2) const {
+  std::unique_ptr<kernels::Scorer> scorer(Backend& backend, Arithmetic arithmetic, size_t sides = 2, kernels::Cells<const float> effects = {nullptr, 0, 0}) const {
     const size_t count = sides * kDraws;
     return backend.scorer({frame, kDraws, count, draws.rowwise().norm().maxCoeff() * 1.001, span_of(draws),
-                           Results(count, 1 / static_cast<double>(count)), arithmetic});
+                           Results(count, 1 / static_cast<double>(count)), arithmetic, effects});
   }
 
   Batch x, draws;
@@ -131,6 +132,38 @@ Results left_out(Backend& backend, const Example& data) {
   Results values;
   for (const kernels::LeftOut& row : rows)
     values.insert(values.end(), {row.elpd, row.log_predictive_density, row.pareto_k});
+  return values;
+}
+
+/// The example's columns serve as features, and then as the multipliers of a slot and of the level's effects.
+Results level_sums(Backend& backend, const Example& data, size_t effects, bool is_plain, bool in_double) {
+  constexpr size_t kFeatures = 3;
+  constexpr size_t kSlotLevels = 5;
+  constexpr size_t kRowsInLevel = 7;
+  kernels::GroupedRows rows{{kFeatures, 1, effects, kFeatures + kSlotLevels, is_plain}};
+  for (size_t r = 0; r < kRows; ++r) {
+    if (r % kRowsInLevel == 0) rows.starts.push_back(r);
+    for (size_t j = 0; j < kFeatures + 1 + effects; ++j) rows.cells.push_back(is_plain && j > kFeatures ? 1 : data.x(to_index(r), to_index(j)));
+    rows.cells.insert(rows.cells.end(), {data.y[to_index(r)], 1 - data.y[to_index(r)], 0, 0.2, data.y[to_index(r)] - 0.5});
+    rows.slots.push_back(static_cast<std::int32_t>(kFeatures + r % kSlotLevels));
+  }
+  rows.starts.push_back(kRows);
+  const Matrix points = normals(kDraws, rows.layout.point_size(), 5).cast<double>() / 2;
+  Matrix found(kDraws, points.cols() + 1);
+  backend.grouped_likelihood(rows)->evaluate(cells_of(points), hermite_rule(effects, 0).value(), in_double, cells_of(found).column(0),
+                                             cells_of(found).column(1, to_size(points.cols())));
+  return to_std(span_of(found));
+}
+
+Results varying_scores(Backend& backend, const Example& data) {
+  const Batch effects = normals(kDraws, kWidth, 6);
+  const Results bounds(kRows, effects.cwiseAbs().maxCoeff());
+  std::vector<kernels::VaryingTerm> terms;
+  for (size_t r = 0; r < kRows; ++r) terms.push_back({static_cast<std::uint32_t>(r % (kWidth + 2)), r % 2 == 0 ? 1 : -0.5F});
+  kernels::Rows rows = data.rows;
+  rows.varying = {1, terms.data(), bounds.data(), cells_of(effects).column(1, 2)};
+  Results values(2 * kRows);
+  data.scorer(backend, Arithmetic::float32, 1, cells_of(effects))->score(rows, {values.data(), &values[kRows]});
   return values;
 }
 
@@ -210,6 +243,15 @@ std::vector<KernelCheck> check_gpu(const std::string& name) {
   compare("intervals", kFloatLimit, intervals);
   compare("totals", kFloatLimit, totals);
   compare("leave-one-out", kDoubleLimit, left_out);
+  const auto compare_levels = [&](const std::string& route, size_t effects, bool is_plain, bool in_double) {
+    compare("grouped rows, " + route, in_double ? kDoubleLimit : kFloatLimit,
+            [=](Backend& backend, const Example& data) { return level_sums(backend, data, effects, is_plain, in_double); });
+  };
+  compare_levels("intercepts", 1, true, false);
+  for (size_t effects = 0; effects <= kernels::kMostIntegratedEffects; ++effects)
+    compare_levels(count_of(effects, "effect"), effects, false, false);
+  compare_levels("double", 2, false, true);
+  compare("scores with varying effects", kFloatLimit, varying_scores);
   add("importance sampling", kSamplingLimit,
       [&] { return fit_difference(name, Method::importance_sampling, PriorFamily::normal); });
   add("sampling from the prior", kSamplingLimit,

@@ -2,6 +2,8 @@
 // posterior. Arrays join at the rows.
 #include "logis/fit.hpp"
 
+#include "host/api/indexed_category.hpp"
+#include "host/api/multilevel_fit.hpp"
 #include "host/base/memory.hpp"
 #include "host/base/messages.hpp"
 #include "host/design/learning.hpp"
@@ -36,7 +38,16 @@ bool samples_row_space(size_t rows, size_t coefficients, const FitOptions& optio
   return coefficients > rows && kernels::PriorShape{options.prior.family}.is_gaussian();
 }
 
-void require_room(size_t rows, size_t coefficients, const FitOptions& options) {
+bool learns_scales(const Encoding& encoding, const FitOptions& options) {
+  return !learnt_scales(encoding, scale_priors(options.prior)).empty();
+}
+
+void require_feasible(const LearntEncoding& learnt, const FitOptions& options) {
+  const size_t rows = learnt.rows;
+  const auto coefficients = static_cast<size_t>(learnt.encoding.coefficient_count());
+  if (options.prior.group_scale != PriorOptions{}.group_scale && hyperparameter_names(learnt.encoding, {}).empty())
+    refuse("{} needs a term such as (1 | g) or s(x) in {}", option("group-scale"), option("formula"));
+  if (learns_scales(learnt.encoding, options)) return require_multilevel_options(rows, learnt.encoding, options);
   const bool reduced = samples_row_space(rows, coefficients, options);
   const auto width = static_cast<double>(coefficients);
   const double sampled = reduced ? static_cast<double>(rows) : width;
@@ -79,7 +90,8 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   const std::vector<std::string> names = learnt.encoding.coefficient_names();
   const Work work = work_of(rows.count(), names.size(), options);
   const int threads = trim_threads(options.compute, work).threads;
-  int device = rows.start(options.compute, work);
+  const bool is_multilevel = learns_scales(learnt.encoding, options);  // its rows go to a device in another form
+  int device = rows.start(is_multilevel && rows.device_pointer() == nullptr ? on_cpu(options.compute) : options.compute, work);
 
   report(options.compute, "scaling the columns", 0);
   const CheckedRows checked = rows.check(learnt.encoding);
@@ -87,8 +99,11 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
                    .fingerprint = checked.fingerprint(),
                    .summary = summary_of(learnt, checked.statistics.outcome)};
   Summary& summary = state.summary;
-  const ScaledPrior scaled =
-      scale_columns(checked.statistics, rows, names, learnt.encoding.intercept, options, summary.notices);
+  if (is_multilevel) {
+    find_multilevel_posterior(rows, checked.statistics, options, total, state);
+    return state;
+  }
+  const ScaledPrior scaled = scale_columns(measure_columns(checked.statistics.columns, rows, names, options, summary.notices), names, learnt.encoding.intercept, options.prior);
   rows.standardise(state.scaling = scaled.scaling);
   state.scaling.lower_terms = lower_terms(learnt.encoding);
   state.prior = scaled.prior;
@@ -114,7 +129,7 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   problem.seconds.summarise = stage.lap();
 
   if (options.loo) {
-    add_loo(rows, problem.backend(), state.sample, options.compute, summary);
+    add_loo(rows, problem.backend(), options.compute, state);
     problem.seconds.loo = stage.lap();
   }
   problem.seconds.checks = problem.backend().check_seconds() + rows.check_seconds();
@@ -139,7 +154,13 @@ Model fit_table(EncodableTable& table, const TableOptions& columns, const FitOpt
   TypedColumns typed = type_columns(table, columns, options.intercept);
   const LearntEncoding learnt =
       learn_encoding(table, std::move(typed), columns, options.intercept, options.prior.scaling != PriorScaling::none);
-  require_room(learnt.rows, static_cast<size_t>(learnt.encoding.coefficient_count()), options);
+  if (const auto indexed = IndexedCategory::find(learnt.encoding, options)) {
+    const LearntEncoding stand_in{indexed->stand_in(), learnt.rows, learnt.rows_dropped, learnt.notices};
+    require_feasible(stand_in, options);
+    const Model fitted = fit_rows(table.encode(stand_in.encoding), stand_in, indexed->options_for_stand_in(), total);
+    return Model(std::make_shared<ModelState>(indexed->restore(fitted.state())));
+  }
+  require_feasible(learnt, options);
   return fit_rows(table.encode(learnt.encoding), learnt, options, total);
 }
 
@@ -150,7 +171,7 @@ Model fit(const Data& data, const FitOptions& options) {
   const host::Stopwatch total;
   validate(options);
   const host::LearntEncoding learnt{host::encoding_of(data, options.intercept), data.features.rows};
-  host::require_room(learnt.rows, static_cast<size_t>(learnt.encoding.coefficient_count()), options);
+  host::require_feasible(learnt, options);
   host::LocalRows rows(host::rows_of(data, options.intercept));
   return host::fit_rows(rows, learnt, options, total);
 }

@@ -24,6 +24,7 @@ struct Range {
 };
 
 constexpr Range kPriorScales{1e-12, 1e12};
+constexpr Range kGroupScales{1e-3, 1e3};
 constexpr Range kPriorDfs{1, 1e6};
 constexpr Range kProposalDfs{1, 1e8};
 constexpr Range kDrawCounts{1, 1e9};
@@ -122,6 +123,22 @@ Declaration column_list(const char* name, Field field, const char* help) {
                  [=](NamedOptions& options, const OptionText& given) { field(options).push_back(given.text()); });
 }
 
+/// A number, or a word.
+Declaration slope_scale() {
+  Declaration made = number(prior, "prior-scale", "S|learn", LOGIS_FIELD(fit.prior.scale), kPriorScales,
+                            "The prior's scale for the slopes, or learn it from the data");
+  made.set = [set_number = made.set](NamedOptions& options, const OptionText& given) {
+    options.fit.prior.learn_scale = given.text() == "learn";
+    if (!options.fit.prior.learn_scale) set_number(options, given);
+  };
+  made.differs_from_default = [](const NamedOptions& options) { return options.fit.prior.learn_scale; };
+  made.check_effect = [](const NamedOptions& options) {
+    if (options.fit.prior.learn_scale && options.fit.prior.family != PriorFamily::normal)
+      host::refuse("{} needs {}", option("prior-scale", "learn"), option("prior", "normal"));
+  };
+  return made;
+}
+
 void check_coefficient_priors(const NamedOptions& options) {
   std::set<std::string_view> seen;
   for (const CoefficientPrior& named : options.fit.prior.coefficients) {
@@ -154,7 +171,8 @@ std::vector<Declaration> declare_all() {
       choice(prior, "prior", LOGIS_FIELD(fit.prior.family), kernels::kPriorFamilyNames, "The family of every coefficient's prior"),
       number(prior, "prior-df", "NU", LOGIS_FIELD(fit.prior.df), kPriorDfs, "The degrees of freedom of a student-t prior")
           .only_if([](const Options& o) { return kernels::PriorShape{o.fit.prior.family}.uses_df(); }, "needs " + option("prior", "student-t")),
-      number(prior, "prior-scale", "S", LOGIS_FIELD(fit.prior.scale), kPriorScales, "The prior's scale for the slopes"),
+      slope_scale(),
+      number(prior, "group-scale", "S", LOGIS_FIELD(fit.prior.group_scale), kGroupScales, "The prior mean of the sd of a varying effect or of s(x)"),
       number(prior, "intercept-scale", "S", LOGIS_FIELD(fit.prior.intercept_scale), kPriorScales, "Its scale for the logit at the column means")
           .only_if([](const Options& o) { return o.fit.intercept; }, "cannot be combined with " + option("no-intercept")),
       toggle(prior, "no-intercept", LOGIS_FIELD(fit.intercept), "Leave the intercept out; nothing is then centred"),

@@ -32,7 +32,8 @@ constexpr auto kCodeNames = std::to_array<std::string_view>({"other",
                                                              "rows_imputed",
                                                              "unseen_levels",
                                                              "unseen_features",
-                                                             "unreliable"});
+                                                             "scale_from_prior",
+"unreliable"});
 static_assert(kCodeNames.size() == static_cast<size_t>(NoticeCode::unreliable) + 1);
 
 struct Mention {

@@ -15,7 +15,7 @@ bool is_named_like_id(const Candidate& candidate) {
   return !candidate.named && (lower == "id" || lower.ends_with("_id") || name.ends_with("Id"));
 }
 
-/// The candidates' columns, and then those that must be numbers.
+/// The candidates' columns, those that must be numbers, and the groupings'.
 CountCells cells_to_count(const TypedColumns& typed) {
   const Outcome& outcome = typed.roles.outcome;
   CountCells request{outcome.trials.empty() ? outcome.column : ""};
@@ -27,12 +27,19 @@ CountCells cells_to_count(const TypedColumns& typed) {
        {outcome.trials.empty() ? "" : outcome.column, outcome.trials, outcome.weights, outcome.offset}) {
     if (!name.empty()) request.columns.push_back(name);
   }
+  append(request.columns, typed.roles.formula.grouping_columns());
   request.count_whole_numbers.resize(request.columns.size());
   return request;
 }
 
 void require_cells(RowFilter& filter, const std::string& name) {
   if (std::ranges::count(filter.required, name) == 0) filter.required.push_back(name);
+}
+
+/// Beside blank cells, NA is more likely North America or Namibia than a second way to leave a cell out.
+void add_category(const std::string& name, const CellCounts& cells, TypedColumns& typed) {
+  typed.filter.categories.emplace_back(
+      name, cells[CellCounts::blank].count > 0 && cells[CellCounts::spelt_na].count > 0 && !typed.spelling.missing_markers);
 }
 
 bool is_identifier(const Candidate& candidate, const CellCounts& cells, bool has_trials) {
@@ -62,10 +69,7 @@ void classify(Candidate& candidate, const CellCounts& cells, const TableOptions&
   } else if (is_identifier(candidate, cells, !filter.outcome.trials.empty())) {
     candidate.left_out = Candidate::identifier;
   } else if (is_text) {
-    // Beside blank cells, NA is more likely North America or Namibia than a second way to leave a cell out.
-    filter.categories.emplace_back(variable.column, cells[CellCounts::blank].count > 0 &&
-                                                        cells[CellCounts::spelt_na].count > 0 &&
-                                                        !typed.spelling.missing_markers);
+    add_category(variable.column, cells, typed);
   } else {
     filter.conversions[variable.column] = {variable.type,
                                            settle_notation(cells, variable.column, {variable.type}, typed.spelling)};
@@ -91,13 +95,18 @@ TypedColumns type_columns(TableSource& table, const TableOptions& options, bool 
   if (typed.rows == 0) refuse("there are no rows to fit");
   if (outcome.trials.empty()) choose_labels(outcome, found.labels, options.positive);
   typed.filter = {outcome, options.missing == Missing::error, {}, {}, {outcome.column}};
-  for (size_t k = typed.candidates.size(); k < request.columns.size(); ++k) {
+  const size_t first_grouping = request.columns.size() - typed.roles.formula.grouping_columns().size();
+  for (size_t k = typed.candidates.size(); k < first_grouping; ++k) {
     const std::string& name = request.columns[k];
     typed.filter.conversions[name] = {ColumnType::number, settle_notation(found.columns[k], name, {}, typed.spelling)};
     require_cells(typed.filter, name);
   }
   for (size_t c = 0; c < typed.candidates.size(); ++c)
     classify(typed.candidates[c], found.columns[c], options, intercept && typed.roles.formula.intercept, typed);
+  for (size_t k = first_grouping; k < request.columns.size(); ++k) {
+    add_category(request.columns[k], found.columns[k], typed);
+    if (options.missing != Missing::indicator) require_cells(typed.filter, request.columns[k]);
+  }
   return typed;
 }
 

@@ -69,7 +69,7 @@ Column Design::labels(const std::string& name) const {
 }
 
 Table Design::filtered_rows(std::span<const size_t> rows) {
-  Table part{rows.size(), {}, spelling_};
+  Table part{rows.size(), {}, spelling_, table_.first_row + (rows.empty() ? 0 : rows[0])};
   for (const std::string& name : encoding_.columns()) {
     const auto read = numbers_.find(name);
     Column& cut = part.columns.emplace_back(read == numbers_.end() ? take_cells(column(name), rows) : Column{});
@@ -83,8 +83,9 @@ const Design::Values& Design::values_of(size_t variable) {
   std::optional<Values>& values = values_[variable];
   if (values) return *values;
   const Variable& own = encoding_.variables[variable];
-  own.type == ColumnType::text ? read_levels(own, values.emplace()) : read_numbers(own, values.emplace());
-  if (rules_.defers_unseen_levels && std::ranges::any_of(values->levels, [](std::int32_t level) { return level < 0; }))
+  const bool defers = rules_.defers_unseen_levels && !encoding_.varies(variable);
+  own.type == ColumnType::text ? read_levels(own, defers, values.emplace()) : read_numbers(own, values.emplace());
+  if (defers && std::ranges::any_of(values->levels, [](std::int32_t level) { return level < 0; }))
     with_unseen_levels_.push_back(variable);
   return *values;
 }
@@ -102,22 +103,24 @@ std::map<std::vector<size_t>, std::vector<size_t>> Design::rows_with_unseen_leve
   return rows;
 }
 
-void Design::read_levels(const Variable& variable, Values& values) {
-  // A column that the model also takes as values had its levels spelt from those.
-  const Column& cells = column(variable.column);
-  const auto as_values = !encoding_.notations.contains(variable.column)
+/// A column as text, unless its cells are that already. One that the model also takes as values had its levels spelt
+/// from those.
+std::optional<Column> Design::spelt(const std::string& name) {
+  const auto as_values = !encoding_.notations.contains(name)
                              ? encoding_.variables.end()
                              : std::ranges::find_if(encoding_.variables, [&](const Variable& other) {
-                                 return other.column == variable.column && other.type != ColumnType::text;
+                                 return other.column == name && other.type != ColumnType::text;
                                });
-  std::optional<Column> spelt;
   if (as_values != encoding_.variables.end()) {
-    const std::span<const double> read = numbers(variable.column, as_values->type);
-    spelt = as_text({variable.column, as_values->type, {read.begin(), read.end()}});
-  } else if (cells.type != ColumnType::text) {
-    spelt = as_text(cells);
+    const std::span<const double> read = numbers(name, as_values->type);
+    return as_text({name, as_values->type, {read.begin(), read.end()}});
   }
-  const Column& text = spelt ? *spelt : cells;
+  return column(name).type == ColumnType::text ? std::nullopt : std::optional(as_text(column(name)));
+}
+
+void Design::read_levels(const Variable& variable, bool defers_unseen, Values& values) {
+  const std::optional<Column> own = spelt(variable.column);
+  const Column& text = own ? *own : column(variable.column);
   const std::vector<std::int32_t> matched = match_levels(text, variable, spelling_, rules_.letter_case);
   values.levels = text.codes;
   for (std::int32_t& code : values.levels) code = matched[static_cast<size_t>(std::max(code + 1, 0))];
@@ -128,7 +131,7 @@ void Design::read_levels(const Variable& variable, Values& values) {
   }
   const auto report = [&](std::int32_t kind, std::string_view what, const std::vector<std::string>& examples) {
     const std::string cause = fmt::format("{} {}", quote(variable.column), what);
-    if (!rules_.defers_unseen_levels)
+    if (!defers_unseen)
       return exclude([&](size_t r) { return values.levels[r] == kind; }, cause, examples);
     if (const auto rows = static_cast<size_t>(std::ranges::count(values.levels, kind)); rows > 0)
       notices_.push_back(
@@ -222,10 +225,9 @@ ColumnBlock Design::multiply(const ColumnBlock& a, const ColumnBlock& b) {
   return {fill(owned_numbers_)};
 }
 
-kernels::Rows Design::features() {
-  kernels::Rows rows{table_.rows};
-  if (encoding_.intercept) rows.add({});
-  for (const Term& term : encoding_.terms) {
+void Design::add_columns(bool intercept, const std::vector<Term>& terms, kernels::Rows& rows) {
+  if (intercept) rows.add({});
+  for (const Term& term : terms) {
     std::vector<ColumnBlock> blocks = columns_of(term[0]);
     for (size_t f = 1; f < term.size(); ++f) {
       std::vector<ColumnBlock> crossed;
@@ -239,6 +241,44 @@ kernels::Rows Design::features() {
       blocks = std::move(crossed);
     }
     for (const ColumnBlock& block : blocks) rows.add(block);
+  }
+}
+
+GroupIndex Design::levels_of(const Grouping& grouping) {
+  if (grouping.category) {
+    const std::vector<std::int32_t>& levels = values_of(*grouping.category).levels;
+    return {{levels.begin(), levels.end()}};
+  }
+  std::vector<Column> texts;
+  for (const std::string& name : grouping.columns) {
+    std::optional<Column> own = spelt(name);
+    clear_missing_levels(texts.emplace_back(own ? std::move(*own) : column(name)), spelling_, grouping.keeps_na);
+  }
+  const bool are_all_new = is_within(grouping, rules_.new_levels);
+  GroupIndex index = find_levels(grouping, label_rows(texts), are_all_new, table_.first_row);
+  if (index.new_labels.empty() || are_all_new) return index;
+  RowNotice told{notice(NoticeCode::unseen_levels, "got the average over all the levels that {} could have, since theirs is new",
+                        quote(grouping.name()))};
+  for (const std::uint32_t level : index.of_row) told.rows += level < grouping.levels.size() ? 0 : 1;
+  for (const std::string& label : index.new_labels) {
+    if (told.examples.size() < RowNotice::kMostExamples && !label.starts_with(' ')) told.examples.push_back(label);
+  }
+  notices_.push_back(std::move(told));
+  return index;
+}
+
+kernels::Rows Design::features() {
+  kernels::Rows rows{table_.rows};
+  effect_columns_ = rows;
+  add_columns(encoding_.intercept, encoding_.terms, rows);
+  for (const Grouping& grouping : encoding_.groupings) {
+    if (grouping.category) {
+      std::vector<std::uint8_t>& flags = owned_flags_.emplace_back();
+      for (const std::int32_t level : values_of(*grouping.category).levels) flags.push_back(level > 0 ? 1 : 0);
+      effect_columns_.add({flags.data(), Element::uint8});
+      continue;
+    }
+    for (const VaryingPart& part : grouping.parts) add_columns(part.intercept, part.terms, effect_columns_);
   }
 
   const std::string& offset_name = encoding_.outcome.offset;
@@ -258,6 +298,16 @@ kernels::Rows Design::features() {
 kernels::Rows Design::rows() {
   kernels::Rows all = features();
   add_outcome(all.outcome);
+  if (encoding_.groupings.empty()) return all;
+  for (const ColumnBlock& block : effect_columns_.features) all.add(block);
+  for (const Grouping& grouping : encoding_.groupings) {
+    const GroupIndex index = levels_of(grouping);
+    if (!index.new_labels.empty()) refuse("the data changed during the fit");
+    all.add({owned_numbers_.emplace_back(index.of_row.begin(), index.of_row.end()).data()});
+  }
+  std::vector<double>& numbers = owned_numbers_.emplace_back(table_.rows);
+  for (size_t r = 0; r < numbers.size(); ++r) numbers[r] = static_cast<double>(row_numbers_(r));
+  all.add({numbers.data()});
   return all;
 }
 
@@ -285,6 +335,8 @@ double Design::bytes_per_row(const Encoding& encoding) {
                       : sizeof(std::int32_t) +
                             copies * encoding.width(term) * (std::ranges::all_of(term, flag) ? 1 : sizeof(double));
   }
+  for (const Grouping& grouping : encoding.groupings)
+    bytes += 2 * sizeof(double) * static_cast<double>(encoding.effect_count(grouping) + 1);
   return bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "host/design/feature_maps.hpp"
+#include "host/design/groupings.hpp"
 #include "host/design/roles.hpp"
 #include "kernels/rows.hpp"
 #include "logis/notice.hpp"
@@ -16,6 +17,7 @@ struct DesignRules {
   bool refuses = false;
   bool defers_unseen_levels = false;  ///< To `rows_with_unseen_levels`; otherwise such a row cannot be scored.
   LetterCase letter_case = LetterCase::automatic;
+  std::span<const std::string> new_levels{};  ///< The groupings whose every level counts as new.
 };
 
 inline constexpr DesignRules kFittingRules{.is_filtered = true, .refuses = true};
@@ -33,7 +35,13 @@ class Design {
   /// The features and the offsets. Call it once, and after any map has been learnt.
   kernels::Rows features();
 
-  /// With the outcome too.
+  /// What multiplies each varying effect, grouping by grouping. Call it after `features`.
+  const kernels::Rows& effect_columns() const { return effect_columns_; }
+
+  /// A notice counts the rows of new levels.
+  GroupIndex levels_of(const Grouping& grouping);
+
+  /// For a fit: the columns of `Encoding::design_names`, and the outcome.
   kernels::Rows rows();
 
   /// Throws if the outcome or its trials are absent. Missing and unknown labels are NaN.
@@ -84,10 +92,12 @@ class Design {
 
   const Column& column(const std::string& name) const { return require_read(table_.columns[index_(name)]); }
   const Values& values_of(size_t variable);
-  void read_levels(const Variable& variable, Values& values);
+  std::optional<Column> spelt(const std::string& name);
+  void read_levels(const Variable& variable, bool defers_unseen, Values& values);
   void read_numbers(const Variable& variable, Values& values);
   void mark_unscorable(size_t row, const std::string& cause);
   std::vector<kernels::ColumnBlock> columns_of(const Factor& factor);
+  void add_columns(bool intercept, const std::vector<Term>& terms, kernels::Rows& rows);
   kernels::ColumnBlock multiply(const kernels::ColumnBlock& a, const kernels::ColumnBlock& b);
 
   const Table& table_;
@@ -102,6 +112,7 @@ class Design {
   std::map<std::pair<size_t, double>, std::vector<double>> shifted_;  ///< Centred numbers, and negated booleans.
   std::deque<std::vector<double>> owned_numbers_;
   std::deque<std::vector<std::uint8_t>> owned_flags_;
+  kernels::Rows effect_columns_;
   std::vector<bool> blank_;
   std::vector<size_t> with_unseen_levels_;
   std::vector<RowNotice> notices_;

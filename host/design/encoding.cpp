@@ -1,11 +1,13 @@
 #include "host/design/encoding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
 #include "host/design/feature_maps.hpp"
+#include "host/design/groupings.hpp"
 
 namespace logis::host {
 namespace {
@@ -26,6 +28,21 @@ std::vector<std::string> column_names(const Encoding& encoding, const Factor& fa
   return tags;
 }
 
+void add_names(const Encoding& encoding, bool intercept, const std::vector<Term>& terms, std::vector<std::string>& all) {
+  if (intercept) all.emplace_back(kInterceptName);
+  for (const Term& term : terms) {
+    std::vector<std::string> names = column_names(encoding, term[0]);
+    for (size_t f = 1; f < term.size(); ++f) {
+      std::vector<std::string> crossed;
+      for (const std::string& right : column_names(encoding, term[f])) {
+        for (const std::string& left : names) crossed.push_back(fmt::format("{}:{}", left, right));
+      }
+      names = std::move(crossed);
+    }
+    all.insert(all.end(), names.begin(), names.end());
+  }
+}
+
 bool is_consistent_basis(const Encoding& encoding, const Basis& basis) {
   const auto fits = [&](const Input& input) {
     return input.variable < encoding.variables.size() &&
@@ -39,6 +56,8 @@ bool is_consistent_basis(const Encoding& encoding, const Basis& basis) {
 }
 
 }  // namespace
+
+std::string Grouping::name() const { return fmt::format("{}", fmt::join(columns, ":")); }
 
 Encoding Encoding::of_numbers(const std::vector<std::string>& names, bool intercept) {
   Encoding encoding{intercept};
@@ -74,20 +93,15 @@ double Encoding::coefficient_count() const {
   return count;
 }
 
+size_t Encoding::first_coefficient(size_t term) const {
+  size_t first = intercept ? 1 : 0;
+  for (const Term& earlier : std::span(terms).first(term)) first += static_cast<size_t>(width(earlier));
+  return first;
+}
+
 std::vector<std::string> Encoding::coefficient_names() const {
   std::vector<std::string> all;
-  if (intercept) all.emplace_back(kInterceptName);
-  for (const Term& term : terms) {
-    std::vector<std::string> names = column_names(*this, term[0]);
-    for (size_t f = 1; f < term.size(); ++f) {
-      std::vector<std::string> crossed;
-      for (const std::string& right : column_names(*this, term[f])) {
-        for (const std::string& left : names) crossed.push_back(fmt::format("{}:{}", left, right));
-      }
-      names = std::move(crossed);
-    }
-    all.insert(all.end(), names.begin(), names.end());
-  }
+  add_names(*this, intercept, terms, all);
   std::map<std::string, size_t> uses{{std::string(kInterceptName), 1}};
   for (std::string& name : std::span(all).subspan(intercept ? 1 : 0)) {
     while (const size_t earlier = uses[name]++) name += fmt::format("#{}", earlier + 1);
@@ -95,9 +109,49 @@ std::vector<std::string> Encoding::coefficient_names() const {
   return all;
 }
 
+std::vector<std::string> Encoding::effect_names(const Grouping& grouping) const {
+  std::vector<std::string> all;
+  for (const VaryingPart& part : grouping.parts) add_names(*this, part.intercept, part.terms, all);
+  return all;
+}
+
+size_t Encoding::effect_count(const VaryingPart& part) const {
+  double count = part.intercept ? 1 : 0;
+  for (const Term& term : part.terms) count += width(term);
+  return static_cast<size_t>(std::min<double>(count, kMaxCoefficients));
+}
+
+size_t Encoding::effect_count(const Grouping& grouping) const {
+  size_t count = 0;
+  for (const VaryingPart& part : grouping.parts) count += effect_count(part);
+  return count;
+}
+
+std::vector<std::string> Encoding::design_names() const {
+  std::vector<std::string> all = coefficient_names();
+  for (const Grouping& grouping : groupings) {
+    for (const std::string& effect : effect_names(grouping)) all.push_back(effect + " | " + grouping.name());
+  }
+  for (const Grouping& grouping : groupings) all.push_back(grouping.name());
+  if (!groupings.empty()) all.emplace_back("row");
+  return all;
+}
+
+bool Encoding::varies(size_t variable) const {
+  const auto uses = [&](const Factor& factor) {
+    return std::ranges::count(bases[factor.basis].inputs, variable, &Input::variable) > 0;
+  };
+  return std::ranges::any_of(groupings, [&](const Grouping& grouping) {
+    return std::ranges::any_of(grouping.parts, [&](const VaryingPart& part) {
+      return std::ranges::any_of(part.terms, [&](const Term& term) { return std::ranges::any_of(term, uses); });
+    });
+  });
+}
+
 std::vector<std::string> Encoding::columns() const {
   std::vector<std::string> used;
   for (const Variable& variable : variables) used.push_back(variable.column);
+  for (const Grouping& grouping : groupings) used.insert(used.end(), grouping.columns.begin(), grouping.columns.end());
   if (!outcome.offset.empty()) used.push_back(outcome.offset);
   std::set<std::string_view> left(used.begin(), used.end());
   std::vector<std::string> ordered;
@@ -128,9 +182,17 @@ bool Encoding::is_consistent() const {
       return factor.basis < bases.size() && (!factor.all_levels || level_count(bases[factor.basis]) > 0);
     }) && width(term) >= 1;
   };
+  const auto sound_part = [&](const VaryingPart& part) {
+    return std::ranges::all_of(part.terms, sound_term) && effect_count(part) > 0;
+  };
+  const auto sound_grouping = [&](const Grouping& grouping) {
+    return !grouping.category && !grouping.columns.empty() && !grouping.parts.empty() && !grouping.levels.empty() &&
+           std::ranges::all_of(grouping.parts, sound_part) && effect_count(grouping) <= kMaxEffects &&
+           std::ranges::is_sorted(grouping.levels, comes_before);
+  };
   return std::ranges::all_of(variables, sound_variable) &&
          std::ranges::all_of(bases, [&](const Basis& basis) { return is_consistent_basis(*this, basis); }) &&
-         std::ranges::all_of(terms, sound_term) && coefficient_count() >= 1 && coefficient_count() <= kMaxCoefficients;
+         std::ranges::all_of(terms, sound_term) && std::ranges::all_of(groupings, sound_grouping) && coefficient_count() >= 1 && coefficient_count() <= kMaxCoefficients;
 }
 
 }  // namespace logis::host

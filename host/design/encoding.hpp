@@ -27,7 +27,7 @@ struct Input {
   std::vector<Transform> transforms{};  ///< Innermost first.
 };
 
-enum class BasisKind { plain, levels, is_missing, poly, spline, rbf };
+enum class BasisKind { plain, levels, is_missing, poly, spline, rbf, smooth };
 
 /// Some columns computed from some variables.
 struct Basis {
@@ -46,6 +46,24 @@ struct Factor {
 
 /// Every product of one column from each factor.
 using Term = std::vector<Factor>;
+
+/// The effects that one `(... | g)` gives each level.
+struct VaryingPart {
+  bool intercept = true;
+  bool is_correlated = true;
+  std::vector<Term> terms{};
+};
+
+struct Grouping {
+  std::vector<std::string> columns;
+  std::vector<VaryingPart> parts{};
+  std::vector<std::string> levels{};  ///< See groupings.hpp.
+  bool keeps_na = false;              ///< As a label.
+  /// During a fit, the variable that it stands for. It then has that one's levels, and the first has no effect.
+  std::optional<size_t> category{};
+
+  std::string name() const;
+};
 
 struct Outcome {
   std::string column{};
@@ -66,6 +84,7 @@ struct Encoding {
   std::map<std::string, Notation> notations{};  ///< By column, for those that are not categories.
   std::optional<std::vector<std::string>> missing_markers{};
   std::vector<std::string> table_columns{};  ///< All those of the fit's table, used or not; empty if unknown.
+  std::vector<Grouping> groupings{};
 
   /// For an array's columns, as they are.
   static Encoding of_numbers(const std::vector<std::string>& names, bool intercept);
@@ -75,11 +94,26 @@ struct Encoding {
   double width(const Term& term) const;
   double coefficient_count() const;
 
+  /// Of a term, or for the number of terms the end.
+  size_t first_coefficient(size_t term) const;
+
   /// A category's, or two for a boolean; otherwise zero.
   size_t level_count(const Basis& basis) const;
 
   /// They all differ, and only the intercept has its name.
   std::vector<std::string> coefficient_names() const;
+
+  /// One level's, part by part.
+  std::vector<std::string> effect_names(const Grouping& grouping) const;
+  size_t effect_count(const VaryingPart& part) const;
+  size_t effect_count(const Grouping& grouping) const;
+
+  /// Of the columns that a fit's rows have: the coefficients', and then for a model with groupings every effect's,
+  /// each grouping's level and the row's number.
+  std::vector<std::string> design_names() const;
+
+  /// Whether a variable has a slope that varies.
+  bool varies(size_t variable) const;
 
   /// Those that prediction needs, in the order of the fit's table.
   std::vector<std::string> columns() const;
@@ -90,6 +124,9 @@ struct Encoding {
   /// Whether its indices and sizes agree with each other, as those of a damaged file may not.
   bool is_consistent() const;
 };
+
+/// Of one level. Their correlations are half the square of it.
+inline constexpr size_t kMaxEffects = 16;
 
 inline constexpr std::string_view kInterceptName = "(Intercept)";
 

@@ -7,7 +7,7 @@ constexpr EnumNames<ColumnType, 4> kColumnTypes{{"number", "boolean", "date", "c
 constexpr EnumNames<DateOrder, 4> kDateOrders{{"unknown", "dmy", "mdy", "ymd"}};
 constexpr EnumNames<LetterCase, 3> kLetterCases{{"auto", "fold", "keep"}};
 constexpr EnumNames<Transform, 2> kTransforms{{"log", "sqrt"}};
-constexpr EnumNames<BasisKind, 6> kBasisKinds{{"plain", "levels", "is_missing", "poly", "spline", "rbf"}};
+constexpr EnumNames<BasisKind, 7> kBasisKinds{{"plain", "levels", "is_missing", "poly", "spline", "rbf", "smooth"}};
 
 Json notation_to_json(const Notation& n) {
   return {{"decimal", n.decimal == 0 ? "" : std::string(1, n.decimal)},
@@ -27,6 +27,40 @@ Notation notation_from_json(const Json& n) {
           kDateOrders.read(n.at("date_order")),
           std::clamp(integer_from<int>(n.at("first_year")), 0, kLatestFirstYear),
           n.at("has_full_years")};
+}
+
+Json terms_to_json(const std::vector<Term>& terms) {
+  Json json = Json::array();
+  for (const Term& term : terms) {
+    Json& factors = json.emplace_back(Json::array());
+    for (const Factor& factor : term)
+      factors.push_back({{"basis", factor.basis}, {"all_levels", factor.all_levels}, {"centre", factor.centre}});
+  }
+  return json;
+}
+
+std::vector<Term> terms_from_json(const Json& json) {
+  std::vector<Term> terms;
+  for (const Json& factors : json) {
+    Term& term = terms.emplace_back();
+    for (const Json& factor : factors)
+      term.push_back({integer_from<size_t>(factor.at("basis")), factor.at("all_levels"), factor.at("centre")});
+  }
+  return terms;
+}
+
+Json grouping_to_json(const Grouping& g) {
+  Json parts = Json::array();
+  for (const VaryingPart& p : g.parts)
+    parts.push_back({{"intercept", p.intercept}, {"is_correlated", p.is_correlated}, {"terms", terms_to_json(p.terms)}});
+  return {{"columns", g.columns}, {"parts", std::move(parts)}, {"levels", g.levels}, {"keeps_na", g.keeps_na}, {"category", or_null(g.category)}};
+}
+
+Grouping grouping_from_json(const Json& g) {
+  Grouping grouping{g.at("columns").get<std::vector<std::string>>(), {}, g.at("levels").get<std::vector<std::string>>(), g.at("keeps_na"), optional_from<size_t>(g.at("category"))};
+  for (const Json& p : g.at("parts"))
+    grouping.parts.push_back({p.at("intercept"), p.at("is_correlated"), terms_from_json(p.at("terms"))});
+  return grouping;
 }
 
 }  // namespace
@@ -58,12 +92,8 @@ Json encoding_to_json(const Encoding& encoding) {
                      {"size", b.size},
                      {"parameters", b.parameters}});
   }
-  Json terms = Json::array();
-  for (const Term& term : encoding.terms) {
-    Json& factors = terms.emplace_back(Json::array());
-    for (const Factor& factor : term)
-      factors.push_back({{"basis", factor.basis}, {"all_levels", factor.all_levels}, {"centre", factor.centre}});
-  }
+  Json groupings = Json::array();
+  for (const Grouping& grouping : encoding.groupings) groupings.push_back(grouping_to_json(grouping));
   Json notations = Json::array();
   for (const auto& [column, notation] : encoding.notations)
     notations.emplace_back(notation_to_json(notation))["column"] = column;
@@ -78,10 +108,11 @@ Json encoding_to_json(const Encoding& encoding) {
             {"offset", o.offset}}},
           {"variables", std::move(variables)},
           {"bases", std::move(bases)},
-          {"terms", std::move(terms)},
+          {"terms", terms_to_json(encoding.terms)},
           {"notations", std::move(notations)},
           {"missing_markers", or_null(encoding.missing_markers)},
-          {"table_columns", encoding.table_columns}};
+          {"table_columns", encoding.table_columns},
+          {"groupings", std::move(groupings)}};
 }
 
 Encoding encoding_from_json(const Json& json) {
@@ -108,14 +139,11 @@ Encoding encoding_from_json(const Json& json) {
     }
     encoding.bases.push_back(std::move(basis));
   }
-  for (const Json& factors : json.at("terms")) {
-    Term& term = encoding.terms.emplace_back();
-    for (const Json& factor : factors)
-      term.push_back({integer_from<size_t>(factor.at("basis")), factor.at("all_levels"), factor.at("centre")});
-  }
+  encoding.terms = terms_from_json(json.at("terms"));
   for (const Json& n : json.at("notations")) encoding.notations[n.at("column")] = notation_from_json(n);
   encoding.missing_markers = optional_from<std::vector<std::string>>(json.at("missing_markers"));
   json.at("table_columns").get_to(encoding.table_columns);
+  for (const Json& g : json.value("groupings", Json::array())) encoding.groupings.push_back(grouping_from_json(g));
   return encoding;
 }
 

@@ -72,23 +72,22 @@ Columns apply_poly(const Basis& basis, const Inputs& inputs) {
   return columns;
 }
 
-void learn_spline(Basis& basis, std::span<const double> x, std::span<const double> frequencies) {
-  const Vector levels = Vector::LinSpaced(to_index(basis.size) + 1, 0, 1);
+void learn_knots(Basis& basis, size_t count, std::span<const double> x, std::span<const double> frequencies) {
+  const Vector levels = Vector::LinSpaced(to_index(count), 0, 1);
   basis.parameters = frequency_quantiles(x, frequencies, span_of(levels));
   if (std::ranges::adjacent_find(basis.parameters) == basis.parameters.end()) return;
   // Ties have put two knots together, so spread them over the distinct values.
   std::vector<double> distinct(x.begin(), x.end());
   std::ranges::sort(distinct);
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-  if (distinct.size() <= basis.size) refuse_too_few_values(basis);
+  if (distinct.size() < count) refuse_too_few_values(basis);
   basis.parameters = frequency_quantiles(distinct, std::vector<double>(distinct.size(), 1), span_of(levels));
 }
 
 /// Column k is the natural cubic spline that is one at knot k + 1 and zero at the others. So a coefficient is the
 /// logit at its knot, less that at the first.
-Columns apply_spline(const Basis& basis, std::span<const double> x) {
-  const std::vector<double>& knot = basis.parameters;
-  const Index last = to_index(basis.size);
+Columns apply_spline(std::span<const double> knot, std::span<const double> x) {
+  const Index last = std::ssize(knot) - 1;
   const auto gap = [&](Index i) { return knot[to_size(i) + 1] - knot[to_size(i)]; };
   // Row i holds each spline's second derivative at knot i, from a tridiagonal system.
   Matrix bend = Matrix::Zero(last + 1, last + 1);
@@ -101,7 +100,7 @@ Columns apply_spline(const Basis& basis, std::span<const double> x) {
   }
   for (Index i = last - 1; i > 0; --i) bend.row(i) -= ratio[i] * bend.row(i + 1);
 
-  Columns columns(basis.size, std::vector<double>(x.size()));
+  Columns columns(to_size(last), std::vector<double>(x.size()));
   for (size_t r = 0; r < x.size(); ++r) {
     const Index i = std::upper_bound(knot.begin() + 1, knot.end() - 1, x[r]) - knot.begin() - 1;
     const double b = (x[r] - knot[to_size(i)]) / gap(i);
@@ -115,6 +114,49 @@ Columns apply_spline(const Basis& basis, std::span<const double> x) {
                                    (cubic(a) * bend(i, k) + cubic(b) * bend(i + 1, k)) * gap(i) * gap(i) / 6;
     }
   }
+  return columns;
+}
+
+/// Rows x columns, for the natural splines that have these values at the knots.
+Matrix interpolate(std::span<const double> knots, const Eigen::Ref<const Matrix>& values, std::span<const double> x) {
+  Matrix columns = values.row(0).replicate(std::ssize(x), 1);
+  const Columns cardinal = apply_spline(knots, x);
+  for (Index k = 1; k < values.rows(); ++k)
+    columns.noalias() += array_of(cardinal[to_size(k) - 1]).matrix() * (values.row(k) - values.row(0));
+  return columns;
+}
+
+/// Splines whose squared second derivatives integrate to the squared length of their coefficients. None has a level or
+/// a slope over the rows, and standard normal coefficients give a curve whose mean square is one.
+void learn_smooth(Basis& basis, std::span<const double> x, std::span<const double> frequencies, const Array& share) {
+  const Index size = to_index(basis.size);
+  learn_knots(basis, basis.size + 2, x, frequencies);
+  const Vector knots = to_vector(basis.parameters);
+  const Vector gap = (knots.tail(size + 1) - knots.head(size + 1)) / (knots[size + 1] - knots[0]);
+  Matrix penalty = ((gap.head(size) + gap.tail(size)) / 3).asDiagonal();  // on the second derivatives at inner knots
+  penalty.diagonal(1) = penalty.diagonal(-1) = gap.segment(1, size - 1) / 6;
+  double unused = 0;
+  const Matrix bends = penalty * covariance_factor(penalty, 1, unused);
+  Matrix values = Matrix::Zero(size + 2, size);
+  for (Index i = 1; i <= size; ++i)
+    values.row(i + 1) = values.row(i) + gap[i] * (bends.row(i - 1) + (values.row(i) - values.row(i - 1)) / gap[i - 1]);
+
+  const double mean = (share * array_of(x)).sum();
+  const Array centred = array_of(x) - mean;
+  const Matrix columns = interpolate(span_of(knots), values, x);
+  values.rowwise() -= share.matrix().transpose() * columns;
+  values -= (knots.array() - mean).matrix() * ((share * centred).matrix().transpose() * columns) /
+            (share * centred.square()).sum();
+  values /= std::sqrt(share.matrix().dot(interpolate(span_of(knots), values, x).rowwise().squaredNorm()));
+  basis.parameters.insert(basis.parameters.end(), values.data(), values.data() + values.size());
+}
+
+Columns apply_smooth(const Basis& basis, std::span<const double> x) {
+  const Index size = to_index(basis.size);
+  const Matrix curves = interpolate(std::span(basis.parameters).first(basis.size + 2),
+                                    Matrix::Map(&basis.parameters[basis.size + 2], size + 2, size), x);
+  Columns columns;
+  for (Index k = 0; k < size; ++k) columns.push_back(to_std(span_of(curves.col(k))));
   return columns;
 }
 
@@ -197,12 +239,13 @@ Columns apply_rbf(const Basis& basis, const Inputs& inputs) {
 }  // namespace
 
 size_t largest_map_size(BasisKind kind) {
-  return kind == BasisKind::poly ? 30 : kind == BasisKind::spline ? 500 : 2000;
+  return kind == BasisKind::poly ? 30 : kind == BasisKind::rbf ? 2000 : 500;
 }
 
 size_t map_parameter_count(const Basis& basis) {
   const size_t inputs = basis.inputs.size();
   if (basis.kind == BasisKind::poly) return 2 * inputs * basis.size;
+  if (basis.kind == BasisKind::smooth) return (basis.size + 2) * (basis.size + 1);
   return basis.kind == BasisKind::spline ? basis.size + 1 : (2 + basis.size) * inputs + 1;
 }
 
@@ -227,13 +270,15 @@ std::vector<std::string> map_tags(const Basis& basis) {
 void learn_map(Basis& basis, const Inputs& inputs, std::span<const double> frequencies) {
   const Array share = array_of(frequencies) / array_of(frequencies).sum();
   if (basis.kind == BasisKind::poly) return learn_poly(basis, inputs, share);
-  if (basis.kind == BasisKind::spline) return learn_spline(basis, inputs[0], frequencies);
+  if (basis.kind == BasisKind::spline) return learn_knots(basis, basis.size + 1, inputs[0], frequencies);
+  if (basis.kind == BasisKind::smooth) return learn_smooth(basis, inputs[0], frequencies, share);
   learn_rbf(basis, inputs, share);
 }
 
 Columns apply_map(const Basis& basis, const Inputs& inputs) {
   if (basis.kind == BasisKind::poly) return apply_poly(basis, inputs);
-  return basis.kind == BasisKind::spline ? apply_spline(basis, inputs[0]) : apply_rbf(basis, inputs);
+  if (basis.kind == BasisKind::smooth) return apply_smooth(basis, inputs[0]);
+  return basis.kind == BasisKind::spline ? apply_spline(basis.parameters, inputs[0]) : apply_rbf(basis, inputs);
 }
 
 }  // namespace logis::host

@@ -1,8 +1,9 @@
-// poly, spline and rbf. Their parameters are:
+// poly, spline, rbf and smooth. Their parameters are:
 //   poly    for each input and each degree k from 1: the shift and the scale in the recurrence for the k-th
 //           orthonormal polynomial
 //   spline  df + 1 knots
 //   rbf     each input's mean and sd; the width; then the standardised centres, one after another
+//   smooth  size + 2 knots; then each column's values at them
 #pragma once
 
 #include <span>
@@ -14,7 +15,7 @@ namespace logis::host {
 using Inputs = std::vector<std::span<const double>>;
 
 inline bool is_map(BasisKind kind) {
-  return kind == BasisKind::poly || kind == BasisKind::spline || kind == BasisKind::rbf;
+  return kind == BasisKind::poly || kind == BasisKind::spline || kind == BasisKind::rbf || kind == BasisKind::smooth;
 }
 
 /// That a model file may have.

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "host/base/messages.hpp"
 #include "host/design/feature_maps.hpp"
@@ -16,6 +17,8 @@ using Product = std::vector<size_t>;
 // More columns from one function leave some with hardly any rows, which takes the sampler minutes.
 constexpr size_t kMostMapColumns = 100;
 constexpr size_t kUsualDegree = 3;
+constexpr size_t kUsualSmoothSize = 10;
+constexpr size_t kMostVaryingParts = 100;
 
 /// Terms in the order of their first mention.
 class Terms {
@@ -54,9 +57,19 @@ class Parser {
   Formula parse() && {
     formula_.target = target();
     formula_.terms = sum().list();
+    formula_.intercept = intercept_.value_or(true);
     skip_spaces();
-    if (!rest_.empty()) fail("an operator");
+    if (!rest_.empty()) fail(rest_[0] == '|' ? "no bar outside brackets; write (1 | g)" : "an operator");
     std::ranges::stable_sort(formula_.terms, {}, &Product::size);
+    const std::vector<std::string> groups = formula_.grouping_columns();
+    std::erase_if(formula_.terms, [&](const Product& term) {
+      return std::ranges::any_of(term, [&](size_t a) {
+        return !formula_.atoms[a].named && std::ranges::count(groups, formula_.atoms[a].label) > 0;
+      });
+    });
+    for (const Product& term : formula_.terms) {
+      if (term.size() > 1) require_no_smooth(term, "in a product");
+    }
     return std::move(formula_);
   }
 
@@ -65,11 +78,13 @@ class Parser {
     Terms terms;
     bool subtract = take('-');
     do {
+      const size_t varying_before = formula_.varying.size();
       if (take_word("0")) {
-        formula_.intercept = subtract;
+        intercept_ = subtract;
       } else if (take_word("1")) {
-        formula_.intercept = !subtract;
+        intercept_ = !subtract;
       } else if (const Terms next = crossing(); subtract) {
+        require_no_varying(varying_before);
         spend(terms.list().size());
         terms.remove(next);
       } else {
@@ -81,9 +96,11 @@ class Parser {
   }
 
   Terms crossing() {
+    const size_t varying_before = formula_.varying.size();
     Terms terms = interaction();
     while (take('*')) {
       const Terms right = interaction();
+      require_no_varying(varying_before);
       const Terms products = interact(terms, right);
       terms.add(right);
       terms.add(products);
@@ -92,8 +109,13 @@ class Parser {
   }
 
   Terms interaction() {
+    const size_t varying_before = formula_.varying.size();
     Terms terms = power();
-    while (take(':')) terms = interact(terms, power());
+    while (take(':')) {
+      terms = interact(terms, power());
+      require_no_varying(varying_before);
+    }
+    if (take('/')) fail("no '/', which only nests groupings, as in (1 | a/b); write a + a:b");
     return terms;
   }
 
@@ -110,8 +132,9 @@ class Parser {
     Terms terms;
     if (take('(')) {
       descend();
-      terms = sum();
-      close();
+      terms = bracket();
+    } else if (take_call("s")) {
+      terms = smooth();
     } else if (take_word(".")) {
       spend(others_.size());
       for (const std::string& column : others_) {
@@ -122,6 +145,68 @@ class Parser {
       terms.add(Product{intern(atom())});
     }
     return terms;
+  }
+
+  /// Some terms, or varying effects, which add none.
+  Terms bracket() {
+    const std::string_view start = rest_;
+    const size_t varying_before = formula_.varying.size();
+    const std::optional<bool> outer = std::exchange(intercept_, std::nullopt);
+    Terms terms = sum();
+    if (!take('|')) {
+      if (!intercept_) intercept_ = outer;
+      close();
+      return terms;
+    }
+    require_no_varying(varying_before);
+    Formula::Varying part{{}, std::exchange(intercept_, outer).value_or(true), !take('|'), terms.list(), ""};
+    std::ranges::stable_sort(part.terms, {}, &Product::size);
+    for (const Product& term : part.terms) require_no_smooth(term, "among varying effects");
+    do {
+      do {
+        const bool is_call = take_call("factor");
+        const std::string column = name();
+        if (is_call) close();
+        if (std::ranges::count(part.columns, column) == 0) part.columns.push_back(column);
+      } while (take(':'));
+      if (formula_.varying.size() == kMostVaryingParts)
+        refuse("{} has more than {} varying terms, which is the limit", option("formula"), kMostVaryingParts);
+      formula_.varying.push_back(part);
+    } while (take('/'));
+    close();
+    for (Formula::Varying& added : std::span(formula_.varying).subspan(varying_before))
+      added.text = fmt::format("({}", start.substr(0, start.size() - rest_.size()));
+    return {};
+  }
+
+  /// A slope, and a curve around it.
+  Terms smooth() {
+    Formula::Atom slope;
+    slope.arguments.push_back(argument(slope.label));
+    Formula::Atom curve{BasisKind::smooth, fmt::format("s({})", slope.label), slope.arguments, kUsualSmoothSize};
+    if (take(',')) {
+      if (!at_size()) fail("the number of coefficients, as in s(x, 10)");
+      curve.size = whole_number(kMostMapColumns);
+    }
+    close();
+    Terms terms;
+    terms.add(Product{intern(std::move(slope))});
+    const size_t index = intern(curve);
+    if (formula_.atoms[index].size != curve.size) refuse("{} has {} in two sizes", option("formula"), quote(curve.label));
+    terms.add(Product{index});
+    return terms;
+  }
+
+  void require_no_smooth(const Product& term, std::string_view place) const {
+    for (const size_t a : term) {
+      if (formula_.atoms[a].kind == BasisKind::smooth)
+        refuse("{} cannot be {}; spline() can", quote(formula_.atoms[a].label), place);
+    }
+  }
+
+  void require_no_varying(size_t before) const {
+    if (formula_.varying.size() > before)
+      refuse("{}: {} can only be added to the other terms", option("formula"), quote(formula_.varying.back().text));
   }
 
   Formula::Atom atom() {
@@ -160,7 +245,7 @@ class Parser {
   /// Also passes over "degree =" and the like.
   bool at_size() {
     const std::string_view before = rest_;
-    for (const std::string_view keyword : {"degree", "df", "centres", "centers"}) {
+    for (const std::string_view keyword : {"degree", "df", "k", "centres", "centers"}) {
       if (take_word(keyword) && take('=')) return true;
       rest_ = before;
     }
@@ -180,7 +265,7 @@ class Parser {
     }
     Formula::Argument column{name()};
     if (take('(')) {
-      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline and rbf", option("formula"),
+      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline, rbf and s", option("formula"),
              quote(column.column + "()"));
     }
     label += column.column;
@@ -297,6 +382,7 @@ class Parser {
   std::string_view rest_;
   const std::vector<std::string>& others_;
   Formula formula_;
+  std::optional<bool> intercept_;  ///< What the innermost bracket has said of it.
   std::map<std::tuple<bool, BasisKind, std::string>, size_t> index_;
   size_t depth_ = 0;
   size_t steps_ = 0;
@@ -304,6 +390,18 @@ class Parser {
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
+
+std::vector<std::vector<size_t>> Formula::all_terms() const {
+  std::vector<Product> all = terms;
+  for (const Varying& part : varying) all.insert(all.end(), part.terms.begin(), part.terms.end());
+  return all;
+}
+
+std::vector<std::string> Formula::grouping_columns() const {
+  std::set<std::string> columns;
+  for (const Varying& part : varying) columns.insert(part.columns.begin(), part.columns.end());
+  return {columns.begin(), columns.end()};
+}
 
 Formula parse_formula(std::string_view text, const std::vector<std::string>& others) {
   if (text.size() > kMaxFormulaLength)

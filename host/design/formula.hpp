@@ -1,4 +1,4 @@
-// R's model formulas: + - : * ^ . 0 1, and the functions factor, log, sqrt, poly, spline and rbf.
+// R's model formulas: + - : * ^ . 0 1, the functions factor, log, sqrt, poly, spline, rbf and s, and lme4's (x | g).
 #pragma once
 
 #include "host/design/encoding.hpp"
@@ -20,10 +20,26 @@ struct Formula {
     bool named = true;  ///< False if only `.` brought it in.
   };
 
+  /// One `(... | g)`.
+  struct Varying {
+    std::vector<std::string> columns;
+    bool intercept;
+    bool is_correlated;
+    std::vector<std::vector<size_t>> terms;
+    std::string text;  ///< As it was written.
+  };
+
   std::string target{};
   bool intercept = true;
   std::vector<Atom> atoms{};
   std::vector<std::vector<size_t>> terms{};  ///< Ascending indices of atoms; main effects first.
+  std::vector<Varying> varying{};
+
+  /// The varying ones too.
+  std::vector<std::vector<size_t>> all_terms() const;
+
+  /// Each once.
+  std::vector<std::string> grouping_columns() const;
 };
 
 inline constexpr size_t kMaxFormulaLength = 1'000'000;

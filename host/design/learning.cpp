@@ -6,6 +6,7 @@
 #include "host/base/messages.hpp"
 #include "host/design/centring.hpp"
 #include "host/design/design.hpp"
+#include "host/design/groupings.hpp"
 
 namespace logis::host {
 namespace {
@@ -17,7 +18,7 @@ constexpr size_t kLeastRowsWithTotal = 4;  // with fewer, a row may be the sum o
 SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
   SummariseValues request{.sample_step = typed.rows / kRowsForMaps | 1U};
   std::set<std::string> mapped;
-  for (const std::vector<size_t>& term : typed.roles.formula.terms) {
+  for (const std::vector<size_t>& term : typed.roles.formula.all_terms()) {
     for (const size_t a : term) {
       const Formula::Atom& atom = typed.roles.formula.atoms[a];
       for (const Formula::Argument& argument : atom.arguments) {
@@ -33,6 +34,7 @@ SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
     request.columns.emplace_back(name, what);
     if (what >= SummariseValues::variety && mapped.contains(name)) request.sampled.push_back(name);
   }
+  for (const Formula::Varying& part : typed.roles.formula.varying) request.groupings.push_back(part.columns);
   return request;
 }
 
@@ -101,6 +103,20 @@ void require_no_total_row(const ValueSummary& values, const Outcome& outcome, co
       found.largest_row, quote(outcome.column), quote(outcome.trials), quote(names[0]));
 }
 
+void learn_groupings(Encoding& encoding, const TypedColumns& typed, ValueSummary& values) {
+  const std::vector<Formula::Varying>& written = typed.roles.formula.varying;
+  for (Grouping& grouping : encoding.groupings) {
+    const auto first = std::ranges::find(written, grouping.columns, &Formula::Varying::columns);
+    grouping.levels = std::move(values.group_levels[static_cast<size_t>(first - written.begin())]);
+    if (grouping.levels.size() < 2)
+      refuse("in {}, {} has only one level, so nothing can vary; remove the term", quote(first->text), quote(grouping.name()));
+    if (grouping.levels.size() > kMaxLevels)
+      refuse("in {}, {} has {} levels, and the limit is {}", quote(first->text), quote(grouping.name()), grouping.levels.size(), kMaxLevels);
+    for (const auto& [column, keeps_na] : typed.filter.categories)
+      grouping.keeps_na |= keeps_na && std::ranges::count(grouping.columns, column) > 0;
+  }
+}
+
 void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values,
                 bool centres_products) {
   Table sample{values.sample_rows.size()};
@@ -148,6 +164,7 @@ LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const Tabl
   append(notices, about_levels);
 
   Encoding encoding = build_terms(typed.roles, typed.candidates, intercept, impute);
+  learn_groupings(encoding, typed, values);
   learn_maps(encoding, request.sampled, values, centres_products);
   for (const auto& [name, reading] : typed.filter.conversions) encoding.notations[name] = reading.notation;
   encoding.missing_markers = typed.spelling.missing_markers;

@@ -80,6 +80,12 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
       if (argument.column == target) refuse("the outcome {} cannot also be a feature", quote(target));
     }
   }
+  for (const Formula::Varying& part : roles.formula.varying) {
+    for (const std::string& column : part.columns) {
+      index(column, quote(part.text));
+      if (column == target) refuse("{}: the outcome cannot also be a grouping", quote(part.text));
+    }
+  }
   return roles;
 }
 
@@ -101,6 +107,7 @@ std::vector<ColumnNeed> column_needs(const TableOptions& options, const std::vec
       need(argument.column, text ? ColumnNeed::text : ColumnNeed::values);
     }
   }
+  for (const std::string& column : roles.formula.grouping_columns()) need(column, ColumnNeed::text);
   return needs;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/base/messages.hpp"
+#include "host/design/groupings.hpp"
 #include "kernels/parallel.hpp"
 
 namespace logis::host {
@@ -71,6 +72,8 @@ void ValueSummary::merge(const ValueSummary& later) {
   append(sample_frequencies, later.sample_frequencies);
   append(sample_rows, later.sample_rows);
   totals.merge(later.totals);
+  group_levels.resize(std::max(group_levels.size(), later.group_levels.size()));
+  for (size_t k = 0; k < later.group_levels.size(); ++k) merge_levels(group_levels[k], later.group_levels[k]);
 }
 
 ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, DroppedRows dropped, RowNumbers numbers,
@@ -95,6 +98,13 @@ ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, Dr
     const auto& [name, what] = request.columns[k];
     if (what != SummariseValues::nothing)
       summary.columns[k] = summarise_column(column(name), what, frequencies, numbers);
+  });
+
+  summary.group_levels.resize(request.groupings.size());
+  kernels::parallel_for(threads_for(filtered, threads), request.groupings.size(), [&](size_t k) {
+    std::vector<Column> texts;
+    for (const std::string& name : request.groupings[k]) texts.push_back(as_text(column(name)));
+    merge_levels(summary.group_levels[k], label_rows(texts).labels);
   });
 
   std::vector<size_t> chosen;

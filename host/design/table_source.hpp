@@ -58,6 +58,7 @@ struct ValueSummary {
   std::vector<double> sample_frequencies{};
   std::vector<size_t> sample_rows{};
   TrialTotals totals{};
+  std::vector<std::vector<std::string>> group_levels{};
 
   void merge(const ValueSummary& later);
 };
@@ -69,6 +70,7 @@ struct SummariseValues {
   std::vector<std::pair<std::string, What>> columns{};
   std::vector<std::string> sampled{};  ///< The columns that feature maps and the centres of products are learnt from.
   size_t sample_step = 1;              ///< They see the rows whose original index is a multiple of this.
+  std::vector<std::vector<std::string>> groupings{};  ///< The columns of each varying term's.
 };
 
 class TableSource {

@@ -17,7 +17,7 @@ CandidateKey key_of(const Roles& roles, const Formula::Atom& atom, const Formula
 /// Numbers the candidates in the order of their first use.
 std::map<CandidateKey, size_t> number_candidates(const Roles& roles) {
   std::map<CandidateKey, size_t> numbers;
-  for (const std::vector<size_t>& term : roles.formula.terms) {
+  for (const std::vector<size_t>& term : roles.formula.all_terms()) {
     for (const size_t a : term) {
       const Formula::Atom& atom = roles.formula.atoms[a];
       for (const Formula::Argument& argument : atom.arguments)
@@ -33,10 +33,19 @@ class Builder {
       : roles_(roles),
         candidates_(candidates),
         numbers_(number_candidates(roles)),
-        encoding_(encoding),
-        has_constant_(roles.formula.intercept) {}
+        encoding_(encoding) {}
 
-  void add(const std::vector<size_t>& atoms) {
+  /// Those of the coefficients also gain the indicators of missing cells.
+  std::vector<Term> code(const std::vector<std::vector<size_t>>& terms, bool has_constant, bool is_varying) {
+    terms_with_.clear();
+    has_constant_ = has_constant;
+    std::vector<Term> coded;
+    for (const std::vector<size_t>& atoms : terms) add(atoms, is_varying, coded);
+    return coded;
+  }
+
+ private:
+  void add(const std::vector<size_t>& atoms, bool is_varying, std::vector<Term>& coded) {
     if (std::ranges::any_of(atoms, [&](size_t a) { return is_left_out(roles_.formula.atoms[a]); })) return;
     const size_t first_new_variable = encoding_.variables.size();
     Term term;
@@ -53,15 +62,14 @@ class Builder {
       factor.all_levels = !has_margin || !std::exchange(has_constant_, true) || levels == 1;
     }
     for (const size_t a : atoms) terms_with_[a].push_back(&atoms);
-    encoding_.terms.push_back(term);
+    coded.push_back(term);
     for (size_t v = first_new_variable; v < encoding_.variables.size(); ++v) {
-      if (!needs_indicator_[v]) continue;
-      encoding_.terms.push_back({{encoding_.bases.size()}});
+      if (!needs_indicator_[v] || is_varying) continue;
+      coded.push_back({{encoding_.bases.size()}});
       encoding_.bases.push_back({BasisKind::is_missing, encoding_.variables[v].column, {{v}}});
     }
   }
 
- private:
   size_t candidate_of(const Formula::Atom& atom, const Formula::Argument& argument) const {
     return numbers_.at(key_of(roles_, atom, argument));
   }
@@ -100,11 +108,29 @@ class Builder {
   std::map<CandidateKey, size_t> numbers_;
   Encoding& encoding_;
   std::map<size_t, std::vector<const std::vector<size_t>*>> terms_with_;  ///< So far, by atom.
-  bool has_constant_;
+  bool has_constant_ = true;
   std::map<size_t, size_t> bases_;      ///< By atom.
   std::map<size_t, size_t> variables_;  ///< By candidate.
   std::vector<bool> needs_indicator_;
 };
+
+void add_varying_part(const Formula::Varying& written, VaryingPart part, Encoding& encoding) {
+  if (encoding.effect_count(part) == 0) refuse("{} has no effect that varies", quote(written.text));
+  const auto same = std::ranges::find_if(encoding.groupings, [&](const Grouping& grouping) {
+    return std::ranges::is_permutation(grouping.columns, written.columns);
+  });
+  Grouping& grouping =
+      same == encoding.groupings.end() ? encoding.groupings.emplace_back(Grouping{written.columns}) : *same;
+  grouping.parts.push_back(std::move(part));
+  if (encoding.effect_count(grouping) > kMaxEffects)
+    refuse("with {}, a level would have more than {} effects, which is the limit", quote(written.text), kMaxEffects);
+  std::set<std::string> seen;
+  for (const std::string& effect : encoding.effect_names(grouping)) {
+    if (!seen.insert(effect).second)
+      refuse("{} gives {} the effect {} a second time{}", quote(written.text), quote(grouping.name()), quote(effect),
+             effect == kInterceptName ? "; start it with 0 +, or put the slopes in one term" : "");
+  }
+}
 
 }  // namespace
 
@@ -125,7 +151,9 @@ std::vector<Candidate> list_candidates(const Roles& roles) {
 Encoding build_terms(const Roles& roles, const std::vector<Candidate>& candidates, bool intercept, bool impute) {
   Encoding encoding{intercept, impute, roles.outcome};
   Builder builder(roles, candidates, encoding);
-  for (const std::vector<size_t>& term : roles.formula.terms) builder.add(term);
+  encoding.terms = builder.code(roles.formula.terms, roles.formula.intercept, false);
+  for (const Formula::Varying& part : roles.formula.varying)
+    add_varying_part(part, {part.intercept, part.is_correlated, builder.code(part.terms, part.intercept, true)}, encoding);
   const double count = encoding.coefficient_count();
   if (count < 1) refuse("the model has no coefficients: no intercept, and no column to use");
   if (count > kMaxCoefficients) {

@@ -17,6 +17,9 @@ struct Fault {
     missed_spike,
     missed_mass,
     unexplored_tails,
+    missed_scale_tail,
+    drifting_scale,
+    inexact_quadrature,
   };
 
   Kind kind;

@@ -46,7 +46,7 @@ void Hamiltonian::move(Particles& particles, double beta) {
   const kernels::Values energy_before = normal_energy();
   advance(particles.positions, 0, Turns::half_cosine);  // no kick yet
   for (int step = 1; step <= step_count; ++step) {
-    problem_.likelihood().on_progress(0);
+    problem_.progress(0);
     advance(target_.gradients(positions), beta, step < step_count ? Turns::cosine : Turns::half_cosine);
   }
   gradient_count_ += static_cast<size_t>(step_count);
@@ -62,6 +62,24 @@ void Hamiltonian::move(Particles& particles, double beta) {
   const double acceptance = engine.tally(accepted)[0].sum / static_cast<double>(count);
   step_ = std::clamp(step_ * std::exp(kAdaptationRate * (acceptance - kWantedAcceptance)),
                      kPathAngle / kMostLeapfrogSteps, kPathAngle);
+}
+
+void Hamiltonian::redraw_scales(Particles& particles, double beta) {
+  using Turns = steps::ChooseTurns;
+  DrawEngine& engine = problem_.draws();
+  const size_t count = particles.positions.rows;
+  const kernels::RandomKey key = problem_.new_key();
+  const kernels::Values thresholds = engine.make<double>(count);
+  engine.run(Turns{thresholds, engine.make<float>(count, Turns::count), key, 0});
+  const kernels::Draws positions = engine.copy(particles.positions);
+  engine.normals(key, positions.column(positions.columns - target_.scale_count(), target_.scale_count()));
+  const kernels::Values accepted = engine.make<double>(count);
+  engine.run(steps::Fill{accepted, 1});
+  const kernels::Values kept_log_ratios = engine.copy(particles.log_ratios);
+  // The offer is the normal itself, so any equal energies serve.
+  engine.run(steps::Accept{accepted, kept_log_ratios, log_ratios(positions), thresholds, thresholds, thresholds, beta});
+  engine.run(steps::Restore{positions, particles.positions, accepted});
+  particles = {positions, kept_log_ratios};
 }
 
 }  // namespace logis::host

@@ -82,7 +82,7 @@ void ImportanceSampler::draw_until(double ess, double expected_efficiency, size_
 }
 
 Sample ImportanceSampler::take_sample() {
-  Sample sample{target_.transport().frame().mean,
+  Sample sample{target_.frame().mean,
                 Batch(log_weights_.rows, problem_.size()),
                 to_vector(problem_.draws().download(normalised_)),
                 {}};
@@ -93,7 +93,7 @@ Sample ImportanceSampler::take_sample() {
   }
   Index first = 0;
   for (kernels::Draws& draws : batches_) {
-    target_.transport().write_deviations(draws, sample.deviations.middleRows(first, to_index(draws.rows)));
+    target_.write_deviations(draws, sample.deviations.middleRows(first, to_index(draws.rows)));
     first += to_index(std::exchange(draws, {}).rows);
   }
   return sample;

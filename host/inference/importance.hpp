@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/inference/sample.hpp"
-#include "host/inference/target_density.hpp"
+#include "host/inference/target.hpp"
 #include "host/inference/weights.hpp"
 
 namespace logis::host {
@@ -21,7 +21,7 @@ struct Proposal {
 
 class ImportanceSampler {
  public:
-  ImportanceSampler(Problem& problem, TargetDensity& target, Proposal proposal)
+  ImportanceSampler(Problem& problem, Target& target, Proposal proposal)
       : problem_(problem), target_(target), proposal_(std::move(proposal)), key_(problem.new_key()) {}
 
   /// Draws until there are this many in all.
@@ -40,7 +40,7 @@ class ImportanceSampler {
 
  private:
   Problem& problem_;
-  TargetDensity& target_;
+  Target& target_;
   Proposal proposal_;
   kernels::RandomKey key_;
   std::vector<kernels::Draws> batches_;

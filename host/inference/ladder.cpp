@@ -52,7 +52,7 @@ class Ladder {
  private:
   SamplerResult run_method() {
     switch (problem_.options.method) {
-      case Method::importance_sampling: return plain_importance_sampling();
+      case Method::importance_sampling: return sample_from_laplace();
       case Method::smc: return smc();
       case Method::prior:
         return sample_from_prior(problem_, kUsualPriorEfficiency, kPriorCap, start_from(Start::prior));
@@ -65,33 +65,22 @@ class Ladder {
   SamplerResult climb() {
     // A heavy-tailed prior can give a mode that misleads, and a pilot drawn around it would not tell.
     if (!prior_.has_heavy_tails()) {
-      if (auto result = try_rung(Start::laplace, kLeastLaplaceEfficiency)) return std::move(*result);
+      if (auto result = try_from(Start::laplace)) return std::move(*result);
     }
-    if (auto result = try_rung(Start::expectation_propagation, kLeastPropagatedEfficiency)) return std::move(*result);
+    if (auto result = try_from(Start::expectation_propagation)) return std::move(*result);
     return smc();
   }
 
-  std::optional<SamplerResult> try_rung(Start start, double least_efficiency) {
+  std::optional<SamplerResult> try_from(Start start) {
     TargetDensity target = target_from(start);
-    FailedRung rung{start, pilot_efficiency(problem_, target)};
-    if (rung.efficiency >= least_efficiency) {
-      SamplerResult result = sample_from_student_t(problem_, target, rung.efficiency, 2 / least_efficiency);
-      rung = {start, result.efficiency(), result.pareto_k};
-      // With few draws no rung could pass, and the pilot has said that this one is good.
-      const bool passes = problem_.options.draws.value_or(kPilotDraws) < kPilotDraws ||
-                          (!result.fault && result.pareto_k < largest_trusted_k(rung.efficiency) &&
-                           rung.efficiency >= kShareOfPilotToKeep * least_efficiency);
-      rung.missed_mode = passes && missed_mode(result.sample);
-      if (passes && !rung.missed_mode) return result;
-    }
-    failed_.push_back(rung);
-    return {};
+    const auto misses_mode = [&](const Sample& sample) { return missed_mode(sample).has_value(); };
+    return try_rung(problem_, target, start, misses_mode, failed_);
   }
 
-  SamplerResult plain_importance_sampling() {
+  SamplerResult sample_from_laplace() {
     if (prior_.has_heavy_tails()) propagated();  // as a second opinion on the mode
     TargetDensity target = target_from(Start::laplace);
-    return sample_from_student_t(problem_, target, kUsualStudentEfficiency, kStudentCap);
+    return plain_importance_sampling(problem_, target);
   }
 
   SamplerResult smc() {
@@ -162,6 +151,28 @@ class Ladder {
 };
 
 }  // namespace
+
+std::optional<SamplerResult> try_rung(Problem& problem, Target& target, Start start,
+                                      const std::function<bool(const Sample&)>& misses_mass, std::vector<FailedRung>& failed) {
+  const double least_efficiency = start == Start::laplace ? kLeastLaplaceEfficiency : kLeastPropagatedEfficiency;
+  FailedRung rung{start, pilot_efficiency(problem, target)};
+  if (rung.efficiency >= least_efficiency) {
+    SamplerResult result = sample_from_student_t(problem, target, rung.efficiency, 2 / least_efficiency);
+    rung = {start, result.efficiency(), result.pareto_k};
+    // With few draws no rung could pass, and the pilot has said that this one is good.
+    const bool passes = problem.options.draws.value_or(kPilotDraws) < kPilotDraws ||
+                        (!result.fault && result.pareto_k < largest_trusted_k(rung.efficiency) &&
+                         rung.efficiency >= kShareOfPilotToKeep * least_efficiency);
+    rung.missed_mode = passes && misses_mass(result.sample);
+    if (passes && !rung.missed_mode) return result;
+  }
+  failed.push_back(rung);
+  return {};
+}
+
+SamplerResult plain_importance_sampling(Problem& problem, Target& target) {
+  return sample_from_student_t(problem, target, kUsualStudentEfficiency, kStudentCap);
+}
 
 Inference infer(Problem& problem, const RowSpace* row_space) { return Ladder(problem, row_space).run(); }
 

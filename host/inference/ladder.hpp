@@ -9,7 +9,7 @@
 namespace logis::host {
 
 /// What a sampler's transport was fitted to.
-enum class Start { laplace, expectation_propagation, prior };
+enum class Start { laplace, expectation_propagation, prior, scales };
 
 /// A rung that was tried and left.
 struct FailedRung {
@@ -26,6 +26,13 @@ struct Inference {
   Start start;
   SamplerResult result;
 };
+
+/// Importance sampling, if a pilot and then the diagnostics allow it. Otherwise the rung joins those that failed.
+std::optional<SamplerResult> try_rung(Problem& problem, Target& target, Start start,
+                                      const std::function<bool(const Sample&)>& misses_mass, std::vector<FailedRung>& failed);
+
+/// With no pilot.
+SamplerResult plain_importance_sampling(Problem& problem, Target& target);
 
 /// `row_space` is null, unless this is its small problem.
 Inference infer(Problem& problem, const RowSpace* row_space);

@@ -8,8 +8,13 @@ Problem::Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOp
       row_count(rows.count()),
       prior(std::move(prior)),
       column_bounds(std::move(column_bounds)),
-      rows_(rows),
+      rows_(&rows),
       device_(device) {
+  start_backend();
+}
+
+Problem::Problem(Index size, const FitOptions& options, int threads)
+    : options(options), threads(threads), row_count(0), prior(Prior::unit(size)), device_(kCpu) {
   start_backend();
 }
 
@@ -18,17 +23,17 @@ void Problem::start_backend() {
   compute.threads = threads;
   likelihood_.reset();
   backend_ = make_backend(compute, device_);
-  likelihood_ = rows_.likelihood(*backend_, 1);
+  if (rows_ != nullptr) likelihood_ = rows_->likelihood(*backend_, 1);
 }
 
-std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { return rows_.likelihood(*backend_, step); }
+std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { return rows_->likelihood(*backend_, step); }
 
 void Problem::expect(double pairs, double calls) {
   const auto width = static_cast<double>(size());
   const auto rows = static_cast<double>(row_count);
   const Work work{pairs, width, sizeof(double) * width * rows, calls, rows * width * width};
   threads = std::max(threads, trim_threads(options.compute, work).threads);
-  if (device_ != kCpu || !rows_.is_at_hand()) return;
+  if (device_ != kCpu || !rows_->is_at_hand()) return;
   device_ = choose_device(options.compute, work);
   start_backend();
 }
@@ -41,9 +46,10 @@ kernels::Draws Problem::normals(const kernels::RandomKey& key, size_t count) con
 
 void Problem::report(std::string_view stage, double done, double next) {
   host::report(options.compute, stage, done);
-  likelihood_->on_progress = [=, this](double share) {
+  on_progress_ = [=, this](double share) {
     host::report(options.compute, stage, done + share * (next - done));
   };
+  if (likelihood_) likelihood_->on_progress = on_progress_;
 }
 
 }  // namespace logis::host

@@ -38,6 +38,9 @@ class Problem {
   /// `rows` are standardised, and `column_bounds` has the largest magnitude in each.
   Problem(RowSource& rows, Prior prior, Vector column_bounds, const FitOptions& options, int device, int threads);
 
+  /// One of standard draws on the host, for a target that has its own prior and sums its own rows.
+  Problem(Index size, const FitOptions& options, int threads);
+
   Index size() const { return prior.size(); }
   bool is_wide() const { return to_size(size()) > row_count; }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
@@ -70,6 +73,9 @@ class Problem {
   void report(std::string_view stage, double done, double next);
   void report(std::string_view stage, double done) { report(stage, done, done); }
 
+  /// That sum has got this far.
+  void progress(double share) const { on_progress_(share); }
+
   const FitOptions& options;
   int threads;
   const size_t row_count;
@@ -81,7 +87,8 @@ class Problem {
  private:
   void start_backend();
 
-  RowSource& rows_;
+  RowSource* rows_ = nullptr;
+  std::function<void(double)> on_progress_ = [](double) {};
   int device_;
   std::unique_ptr<kernels::Backend> backend_;
   std::unique_ptr<kernels::Likelihood> likelihood_;

@@ -3,6 +3,7 @@
 #include "host/inference/expectation.hpp"
 #include "host/inference/importance.hpp"
 #include "host/inference/student_t.hpp"
+#include "host/inference/target_density.hpp"
 
 namespace logis::host {
 namespace {

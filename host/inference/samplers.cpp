@@ -14,7 +14,7 @@ constexpr double kLeastEssWorthMoreDraws = 10;
 double proposal_df(const Problem& problem) { return problem.options.df.value_or(default_df(problem.size())); }
 double least_ess(const FitOptions& options) { return options.draws ? kLeastEss : options.ess; }
 
-SamplerResult sample(Problem& problem, TargetDensity& target, Proposal proposal, double expected_efficiency,
+SamplerResult sample(Problem& problem, Target& target, Proposal proposal, double expected_efficiency,
                      double cap) {
   const FitOptions& options = problem.options;
   ImportanceSampler sampler(problem, target, std::move(proposal));
@@ -42,13 +42,13 @@ SamplerResult sample(Problem& problem, TargetDensity& target, Proposal proposal,
 
 }  // namespace
 
-double pilot_efficiency(Problem& problem, TargetDensity& target) {
+double pilot_efficiency(Problem& problem, Target& target) {
   ImportanceSampler pilot(problem, target, Proposal::student_t(problem, proposal_df(problem)));
   pilot.draw(kPilotDraws, "trying a proposal");
   return pilot.weights().efficiency();
 }
 
-SamplerResult sample_from_student_t(Problem& problem, TargetDensity& target, double expected_efficiency, double cap) {
+SamplerResult sample_from_student_t(Problem& problem, Target& target, double expected_efficiency, double cap) {
   SamplerResult result =
       sample(problem, target, Proposal::student_t(problem, proposal_df(problem)), expected_efficiency, cap);
   result.proposal_df = proposal_df(problem);
@@ -62,7 +62,7 @@ SamplerResult sample_from_prior(Problem& problem, double expected_efficiency, do
   return result;
 }
 
-SamplerResult sample_by_smc(Problem& problem, TargetDensity& target) {
+SamplerResult sample_by_smc(Problem& problem, Target& target) {
   SmcResult run = run_smc(problem, target);
   const double least = least_ess(problem.options);
   return {.method = Method::smc,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/inference/importance.hpp"
+#include "host/inference/target_density.hpp"
 
 namespace logis::host {
 
@@ -24,13 +25,13 @@ struct SamplerResult {
 inline constexpr size_t kPilotDraws = 512;
 
 /// The share of a few Student-t draws that is effective. They are then dropped, since they chose the proposal.
-double pilot_efficiency(Problem& problem, TargetDensity& target);
+double pilot_efficiency(Problem& problem, Target& target);
 
 /// These two stop at `cap` times the wanted effective sample size.
-SamplerResult sample_from_student_t(Problem& problem, TargetDensity& target, double expected_efficiency, double cap);
+SamplerResult sample_from_student_t(Problem& problem, Target& target, double expected_efficiency, double cap);
 SamplerResult sample_from_prior(Problem& problem, double expected_efficiency, double cap, Transport& at_prior);
 
-SamplerResult sample_by_smc(Problem& problem, TargetDensity& target);
+SamplerResult sample_by_smc(Problem& problem, Target& target);
 
 /// The transport's own normal draws, with no weights and no check.
 SamplerResult approximate(Problem& problem, Transport& transport, double log_evidence);

@@ -25,6 +25,11 @@ constexpr double kLeastAncestors = 40;
 constexpr size_t kParticlesPerTailMember = 20;
 constexpr size_t kParticleUnit = 64;
 
+// A scale drifts if its mean moves by both this share of its sd and this many standard errors.
+constexpr double kLeastDrift = 0.12;
+constexpr double kLeastDriftInErrors = 4;
+constexpr int kMostSettlingRounds = 6;
+
 // The spare half covers the correlation between snapshots, and the noise in the least of many measured sizes.
 constexpr double kDrawsPerEffectiveDraw = 1.55;
 
@@ -69,9 +74,21 @@ double next_temperature_step(DrawEngine& engine, const kernels::Values& log_rati
   return low;
 }
 
+/// The largest drift of any column between two populations, in its sds; zero if there is none.
+double drift_between(const Eigen::Ref<const Batch>& early, const Eigen::Ref<const Batch>& late) {
+  const double least = std::max(kLeastDrift, kLeastDriftInErrors * std::sqrt(2 / static_cast<double>(late.rows())));
+  double largest = 0;
+  for (Index j = 0; j < late.cols(); ++j) {
+    const double sd = std::sqrt((late.col(j).array() - late.col(j).mean()).square().mean());
+    const double drift = std::fabs(late.col(j).mean() - early.col(j).mean()) / sd;
+    if (drift > least) largest = std::max(largest, drift);
+  }
+  return largest;
+}
+
 class Smc {
  public:
-  Smc(Problem& problem, TargetDensity& target)
+  Smc(Problem& problem, Target& target)
       : problem_(problem),
         engine_(problem.draws()),
         target_(target),
@@ -93,7 +110,12 @@ class Smc {
       problem_.report("tempering", std::sqrt(temperature_));
       if (!mix() && !result_.fault && temperature_ == 1) result_.fault = Fault{Fault::no_mixing};
     }
+    if (target_.scale_count() > 0 && !result_.fault) settle_scales();
     collect();
+    const auto scales = result_.sample.deviations.rightCols(target_.scale_count());
+    const Index length = std::min(count_, scales.rows());
+    if (const double drift = drift_between(scales.topRows(length), scales.bottomRows(length)); drift > 0 && !result_.fault)
+      result_.fault = Fault{Fault::drifting_scale, drift, kLeastDrift};
     const double ancestors = 1 / ancestor_shares(Eigen::ArrayXd::Ones(count_)).square().sum();
     if (!result_.fault && ancestors < kLeastAncestors) {
       result_.fault = Fault{Fault::few_ancestors, ancestors, kLeastAncestors};
@@ -136,6 +158,7 @@ class Smc {
     double memory = 1;
     for (int moves = 0; moves < kMostMovesInStage && memory > kForgottenCorrelation; ++moves) {
       mover_.move(particles_, temperature_);
+      if (target_.scale_count() > 0 && moves > 0) mover_.redraw_scales(particles_, temperature_);
       memory = engine_.co_moments(start.log_ratios, particles_.log_ratios)[0].correlation(to_size(count_));
       if (memory <= kStuckCorrelation) {
         for (const kernels::CoMoments& sums : engine_.co_moments(start.positions, particles_.positions))
@@ -146,11 +169,25 @@ class Smc {
     return !(memory > kStuckCorrelation);
   }
 
+  /// Moves the particles for as long as that moves a scale.
+  void settle_scales() {
+    const auto scales = [&]() -> Batch {
+      const size_t count = target_.scale_count();
+      const std::vector<float> cells = engine_.download(particles_.positions.column(to_size(problem_.size()) - count, count));
+      return Batch::Map(cells.data(), count_, to_index(count));
+    };
+    for (int round = 0; round < kMostSettlingRounds; ++round) {
+      const Batch before = scales();
+      mix();
+      if (drift_between(before, scales()) == 0) return;
+    }
+  }
+
   /// Keeps the population after each further round of moves, until it is worth the effective sample size.
   void collect() {
     const FitOptions& options = problem_.options;
     Sample& sample = result_.sample;
-    sample.centre = target_.transport().frame().mean;
+    sample.centre = target_.frame().mean;
     sample.deviations.resize(0, problem_.size());
     const Index wanted = options.draws ? to_index(*options.draws) : kMostSnapshots * count_;
     while (true) {
@@ -159,7 +196,7 @@ class Smc {
       std::vector<size_t> chosen(to_size(length));
       for (Index s = 0; s < length; ++s) chosen[to_size(s)] = to_size(s * count_ / length);
       sample.deviations.conservativeResize(first + length, Eigen::NoChange);
-      target_.transport().write_deviations(engine_.take(particles_.positions, chosen),
+      target_.write_deviations(engine_.take(particles_.positions, chosen),
                                            sample.deviations.bottomRows(length));
       for (const size_t s : chosen) sample.ancestors.push_back(ancestors_[s]);
       sample.weights.setConstant(sample.stored(), 1 / static_cast<double>(sample.stored()));
@@ -183,7 +220,7 @@ class Smc {
       Vector values = sample.deviations.col(to_index(j)).cast<double>();
       // A heavy tail may leave no fourth moment, and then no size of sample would settle the variance.
       if (problem_.prior.has_heavy_tails())
-        values = (values / target_.transport().frame().factor.row(to_index(j)).norm()).array().asinh();
+        values = (values / target_.frame().factor.row(to_index(j)).norm()).array().asinh();
       ess[to_index(j)] = effective_size(sample, values);
     });
     return std::fmin(ess.allFinite() ? ess.minCoeff() : 1, static_cast<double>(sample.count()));
@@ -191,7 +228,7 @@ class Smc {
 
   Problem& problem_;
   DrawEngine& engine_;
-  TargetDensity& target_;
+  Target& target_;
   Hamiltonian mover_;
   Index count_;
   Particles particles_;
@@ -210,6 +247,6 @@ Index smc_particle_count(const FitOptions& options) {
   return std::max(kLeastParticles, to_index(count));
 }
 
-SmcResult run_smc(Problem& problem, TargetDensity& target) { return Smc(problem, target).run(); }
+SmcResult run_smc(Problem& problem, Target& target) { return Smc(problem, target).run(); }
 
 }  // namespace logis::host

@@ -6,7 +6,7 @@
 
 #include "host/inference/fault.hpp"
 #include "host/inference/sample.hpp"
-#include "host/inference/target_density.hpp"
+#include "host/inference/target.hpp"
 
 namespace logis::host {
 
@@ -21,6 +21,6 @@ struct SmcResult {
 
 Index smc_particle_count(const FitOptions& options);
 
-SmcResult run_smc(Problem& problem, TargetDensity& target);
+SmcResult run_smc(Problem& problem, Target& target);
 
 }  // namespace logis::host

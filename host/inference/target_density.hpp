@@ -4,31 +4,22 @@
 // in the fastest arithmetic that passes an audit: a few draws of every batch are recomputed directly in double.
 #pragma once
 
+#include "host/inference/target.hpp"
 #include "host/inference/transport.hpp"
 
 namespace logis::host {
 
-/// How the log weights were computed.
-struct Computation {
-  std::string device, kernel;
-  kernels::Arithmetic arithmetic;
-  std::optional<double> audit_error{};
-};
-
-class TargetDensity {
+class TargetDensity final : public Target {
  public:
   /// `likelihood` is expanded at the frame's centre. This takes over the backend's frame, so only the latest
   /// TargetDensity of a problem works.
   TargetDensity(Problem& problem, Transport& transport, const Expansion& likelihood);
 
-  /// At u, and for two sides at -u too: draws x sides. Its integral over u is the evidence.
-  kernels::Values log_density(const kernels::Draws& draws, size_t sides);
-
-  /// In float: good enough to steer by, and deterministic. Valid until the next call.
-  const kernels::Draws& gradients(const kernels::Draws& draws);
-
-  Transport& transport() const { return transport_; }
-  Computation computation() const;
+  kernels::Values log_density(const kernels::Draws& draws, size_t sides) override;
+  const kernels::Draws& gradients(const kernels::Draws& draws) override;
+  const Gaussian& frame() const override { return gaussian_; }
+  void write_deviations(const kernels::Draws& draws, Eigen::Ref<Batch> out) override { transport_.write_deviations(draws, out); }
+  Computation computation() const override;
 
  private:
   /// What the gradient needs in the backend's memory. It is made on first use.

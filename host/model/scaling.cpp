@@ -134,11 +134,11 @@ double Scaling::sd_in_data_units(const Vector& sds, Index j) const {
   return sd;
 }
 
-ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows,
-                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
-                          std::vector<Notice>& notices) {
+std::vector<ColumnSpread> measure_columns(std::span<const kernels::ColumnSums> sums, RowSource& rows,
+                                          const std::vector<std::string>& names, const FitOptions& options,
+                                          std::vector<Notice>& notices) {
   const PriorOptions& wanted = options.prior;
-  std::vector<ColumnSums> columns = statistics.columns;
+  std::vector<ColumnSums> columns(sums.begin(), sums.end());
   if (wanted.scaling == PriorScaling::automatic) {
     std::vector<std::string> wild;
     for (const size_t j : tame_wild_columns(columns, rows, thread_count(options.compute.threads)))
@@ -151,19 +151,29 @@ ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource
     }
   }
 
-  const Index size = to_index(columns.size());
-  ScaledPrior scaled{{{}, intercept}, Prior::unit(size, {wanted.family, wanted.df}), Vector(size)};
-  for (Index j = 0; j < size; ++j) {
-    const ColumnSums& column = columns[to_size(j)];
-    const bool is_intercept = intercept && j == 0;
-    const bool raw = wanted.scaling == PriorScaling::none;
+  std::vector<ColumnSpread> spreads;
+  for (const ColumnSums& column : columns) {
     const bool constant = column.min == column.max;
     const bool by_range = has_two_values(column) && wanted.scaling == PriorScaling::automatic;
     double scale = by_range ? column.max - column.min : sample_sd(column);
     if (constant) scale = column.max == 0 ? 1 : std::fabs(column.max);
     if (!(scale > kLeastScale))
-      refuse("column {} varies too little to compute with; rescale it", quote(names[to_size(j)]));
-    const double centre = raw || is_intercept || !intercept ? 0 : constant ? column.max : column.mean;
+      refuse("column {} varies too little to compute with; rescale it", quote(names[spreads.size()]));
+    spreads.push_back({constant ? column.max : column.mean, scale, column.min, column.max});
+  }
+  return spreads;
+}
+
+ScaledPrior scale_columns(std::span<const ColumnSpread> columns, const std::vector<std::string>& names, bool intercept,
+                          const PriorOptions& wanted) {
+  const Index size = to_index(columns.size());
+  ScaledPrior scaled{{{}, intercept}, Prior::unit(size, {wanted.family, wanted.df}), Vector(size)};
+  for (Index j = 0; j < size; ++j) {
+    const ColumnSpread& column = columns[to_size(j)];
+    const bool is_intercept = intercept && j == 0;
+    const bool raw = wanted.scaling == PriorScaling::none;
+    const double scale = column.scale;
+    const double centre = raw || is_intercept || !intercept ? 0 : column.centre;
     scaled.scaling.centre.push_back(centre);
     scaled.scaling.scale.push_back(scale);
     scaled.prior.scale[j] = is_intercept ? wanted.intercept_scale : wanted.scale * (raw ? scale : 1);

@@ -39,9 +39,18 @@ struct ScaledPrior {
   Vector column_bounds;  ///< Each standardised column's largest magnitude.
 };
 
-/// `names` has one entry a coefficient.
-ScaledPrior scale_columns(const kernels::ColumnStatistics& statistics, RowSource& rows,
-                          const std::vector<std::string>& names, bool intercept, const FitOptions& options,
-                          std::vector<Notice>& notices);
+/// Where a column lies, and what its prior's scale is divided by.
+struct ColumnSpread {
+  double centre, scale, min, max;
+};
+
+/// `names` are those of the rows' first columns, as the sums are.
+std::vector<ColumnSpread> measure_columns(std::span<const kernels::ColumnSums> sums, RowSource& rows,
+                                          const std::vector<std::string>& names, const FitOptions& options,
+                                          std::vector<Notice>& notices);
+
+/// Both have one entry a coefficient.
+ScaledPrior scale_columns(std::span<const ColumnSpread> columns, const std::vector<std::string>& names, bool intercept,
+                          const PriorOptions& wanted);
 
 }  // namespace logis::host

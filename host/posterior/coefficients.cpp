@@ -30,9 +30,14 @@ void set_laplace_moments(ModelState& state, const Gaussian& laplace, const RowSp
   }
 }
 
+Coefficient summarise_values(const std::string& name, const Sample& sample, const Vector& values) {
+  const Estimate found = estimate(sample, values);
+  const std::vector<double> at = values_at_weights(span_of(values), span_of(sample.weights), kLevels);
+  return {name, found.mean, found.sd, found.mcse, at[0], at[1], at[2]};
+}
+
 std::vector<Coefficient> summarise_coefficients(const ModelState& state, const std::vector<std::string>& names,
                                                 int threads) {
-  const Sample& sample = state.sample;
   std::vector<Coefficient> coefficients(names.size());
   kernels::parallel_for(threads, names.size(), [&](size_t j) {
     if (state.summary.method == "laplace") {
@@ -41,10 +46,7 @@ std::vector<Coefficient> summarise_coefficients(const ModelState& state, const s
       coefficients[j] = {names[j], mode, sd, 0, mode - kNormalQuantile * sd, mode, mode + kNormalQuantile * sd};
       return;
     }
-    const Vector values = state.values_of(to_index(j));
-    const Estimate found = estimate(sample, values);
-    const std::vector<double> at = values_at_weights(span_of(values), span_of(sample.weights), kLevels);
-    coefficients[j] = {names[j], found.mean, found.sd, found.mcse, at[0], at[1], at[2]};
+    coefficients[j] = summarise_values(names[j], state.sample, state.values_of(to_index(j)));
   });
   return coefficients;
 }

@@ -12,8 +12,10 @@ constexpr double kRidge = 1e-12;
 
 }  // namespace
 
-PreparedDraws::PreparedDraws(const Sample& sample, const Compute& compute)
-    : set_{{to_std(span_of(sample.centre))}, to_size(sample.stored()), to_size(sample.count())} {
+PreparedDraws::PreparedDraws(const ModelState& state, const Compute& compute) {
+  const Sample& sample = state.sample;
+  set_ = {{to_std(span_of(sample.centre))}, to_size(sample.stored()), to_size(sample.count())};
+  if (!state.encoding.groupings.empty()) set_.effects = cells_of(state.multilevel->deviations);
   const Index width = sample.centre.size();
   const int threads = trim_threads(compute, {kPairsLikeWhiteningACell * static_cast<double>(sample.deviations.size()),
                                              static_cast<double>(width)})
@@ -22,7 +24,7 @@ PreparedDraws::PreparedDraws(const Sample& sample, const Compute& compute)
   set_.weights.resize(kernels::round_up(set_.count, set_.stored));
   if (compute.precision == Precision::float64) set_.arithmetic = kernels::Arithmetic::float64;
 
-  if (compute.precision == Precision::automatic &&
+  if (compute.precision == Precision::automatic && state.encoding.groupings.empty() &&
       static_cast<double>(sample.stored()) >= kDrawsPerCoefficient * static_cast<double>(width)) {
     // Reversed, so that the factor comes out upper triangular.
     const Matrix deviations = sample.deviations.cast<double>();

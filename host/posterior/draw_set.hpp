@@ -1,7 +1,7 @@
 // A sample as a backend scores with it: whitened, where that lets it multiply in 16 bits.
 #pragma once
 
-#include "host/inference/sample.hpp"
+#include "host/posterior/model_state.hpp"
 #include "kernels/backend.hpp"
 #include "logis/options.hpp"
 
@@ -9,8 +9,8 @@ namespace logis::host {
 
 class PreparedDraws {
  public:
-  /// It may borrow from the sample.
-  PreparedDraws(const Sample& sample, const Compute& compute);
+  /// It may borrow from the model, and a scorer then borrows its varying effects.
+  PreparedDraws(const ModelState& state, const Compute& compute);
   PreparedDraws(const PreparedDraws&) = delete;
   PreparedDraws& operator=(const PreparedDraws&) = delete;
 

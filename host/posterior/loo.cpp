@@ -17,11 +17,11 @@ SumWithError sum_over_rows(const Vector& values, std::span<const double> weights
   return {sum, std::sqrt(squares * count / std::max(count - 1, count / 2))};
 }
 
-void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute,
-             Summary& summary) {
+void add_loo(RowSource& rows, kernels::Backend& backend, const Compute& compute, ModelState& state) {
+  Summary& summary = state.summary;
   constexpr size_t kRowsShown = 10;
-  const double limit = pareto_k_limit(to_size(sample.count()));
-  Loo& loo = summary.loo.emplace(rows.leave_one_out(backend, PreparedDraws(sample, compute).set(), limit));
+  const double limit = pareto_k_limit(to_size(state.sample.count()));
+  Loo& loo = summary.loo.emplace(rows.leave_one_out(backend, PreparedDraws(state, compute).set(), limit));
   const SumWithError total = sum_over_rows(to_vector(loo.pointwise), loo.weights);
   loo.elpd = total.sum;
   loo.se = total.se;
@@ -30,9 +30,10 @@ void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, c
   const std::span<const size_t> high = loo.high_k_rows;
   if (high.empty()) return;
   summary.notices.push_back(
-      notice(NoticeCode::loo_optimistic, "LOO is optimistic for {} with Pareto k over {:.2f}: {}{}",
+      notice(NoticeCode::loo_optimistic, "LOO is optimistic for {} with Pareto k over {:.2f}: {}{}{}",
              count_of(high.size(), "row"), limit, fmt::join(high.first(std::min(high.size(), kRowsShown)), ", "),
-             high.size() > kRowsShown ? ", ..." : ""));
+             high.size() > kRowsShown ? ", ..." : "",
+             summary.groupings.empty() ? "" : "; a row that holds most of what is known of its level cannot be left out in this way"));
 }
 
 }  // namespace logis::host

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/inference/sample.hpp"
+#include "host/posterior/model_state.hpp"
 #include "host/rows/row_source.hpp"
 #include "kernels/backend.hpp"
 #include "logis/model.hpp"
@@ -9,8 +9,7 @@
 namespace logis::host {
 
 /// Cross-validates the standardised rows, and puts the result and its notice in the summary.
-void add_loo(RowSource& rows, kernels::Backend& backend, const Sample& sample, const Compute& compute,
-             Summary& summary);
+void add_loo(RowSource& rows, kernels::Backend& backend, const Compute& compute, ModelState& state);
 
 struct SumWithError {
   double sum;

@@ -41,13 +41,14 @@ Marginal Model::marginal(size_t coefficient) const {
   const Vector values = state.values_of(j);
   const std::vector<double> at =
       values_at_weights(span_of(values), span_of(state.sample.weights), std::array{0.005, 0.25, 0.75, 0.995});
-  const double margin = std::max((at[3] - at[0]) / 4, state.laplace_sd[coefficient] / 4);
+  const double margin = std::max((at[3] - at[0]) / 4, state.laplace_sd.empty() ? 0 : state.laplace_sd[coefficient] / 4);
   const Vector grid = Vector::LinSpaced(kPoints, at[0] - margin, at[3] + margin);
   const Vector posterior = smooth_density(
       values, state.sample.weights, grid,
       kBandwidthInQuartileDistances * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
-  Marginal found{to_std(span_of(grid)), to_std(span_of(posterior)),
-                 density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid)};
+  Marginal found{to_std(span_of(grid)), to_std(span_of(posterior))};
+  if (state.multilevel) return found;
+  if (!state.laplace_sd.empty()) found.laplace = density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid);
 
   // A centred intercept or lower term is a sum of the coefficients that have the priors, and only normals sum to their
   // own kind.

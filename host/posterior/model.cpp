@@ -11,15 +11,22 @@ namespace logis {
 namespace {
 
 /// These draws, in the data's own units.
-std::vector<double> rows_of_draws(const ModelState& state, const std::vector<size_t>& chosen) {
-  const host::Sample& sample = state.sample;
-  const size_t width = host::to_size(sample.centre.size());
-  std::vector<double> values(chosen.size() * width);
-  for (size_t j = 0; j < width; ++j) {
-    const host::Vector column = state.values_of(host::to_index(j));
-    for (size_t s = 0; s < chosen.size(); ++s) values[s * width + j] = column[host::to_index(chosen[s])];
-  }
-  return values;
+Draws draws_at(const ModelState& state, const std::vector<size_t>& chosen, std::vector<double> weights, bool with_group_effects) {
+  Draws draws{{}, std::move(weights)};
+  const auto write_to = [&](std::vector<double>& values, host::Index width) {
+    values.resize(chosen.size() * host::to_size(width));
+    return [&values, &chosen, width](size_t j, const host::Vector& column) {
+      for (size_t s = 0; s < chosen.size(); ++s) values[s * host::to_size(width) + j] = column[host::to_index(chosen[s])];
+    };
+  };
+  const auto write_coefficient = write_to(draws.values, state.sample.centre.size());
+  for (host::Index j = 0; j < state.sample.centre.size(); ++j) write_coefficient(host::to_size(j), state.values_of(j));
+  if (!state.multilevel) return draws;
+  const host::Matrix reported = reported_hyperparameters(state.encoding, *state.multilevel, state.multilevel->hyperparameters);
+  const auto write_hyperparameter = write_to(draws.hyperparameters, reported.cols());
+  for (host::Index k = 0; k < reported.cols(); ++k) write_hyperparameter(host::to_size(k), reported.col(k));
+  if (with_group_effects) state.for_each_effect(1, write_to(draws.group_effects, state.multilevel->centre.size()));
+  return draws;
 }
 
 }  // namespace
@@ -51,13 +58,13 @@ std::optional<std::string> Model::extra(const std::string& name) const {
   return found == state_->extra_sections.end() ? std::nullopt : std::optional(found->second);
 }
 
-Draws Model::draws() const {
+Draws Model::draws(bool with_group_effects) const {
   std::vector<size_t> all(host::to_size(state_->sample.count()));
   for (size_t s = 0; s < all.size(); ++s) all[s] = s;
-  return {rows_of_draws(*state_, all), host::to_std(host::span_of(state_->sample.weights))};
+  return draws_at(*state_, all, host::to_std(weights()), with_group_effects);
 }
 
-Draws Model::equal_draws(size_t count, std::uint64_t seed) const {
+Draws Model::equal_draws(size_t count, std::uint64_t seed, bool with_group_effects) const {
   const host::Sample& sample = state_->sample;
   const auto all = static_cast<double>(sample.count());
   if (count == 0) count = static_cast<size_t>(std::fmax(std::fmin(std::round(summary().ess.value_or(all)), all), 1));
@@ -66,7 +73,7 @@ Draws Model::equal_draws(size_t count, std::uint64_t seed) const {
   // Shuffled, so that any leading part is a fair sample and no reader takes couples for autocorrelation.
   for (size_t s = count; s > 1; --s)
     std::swap(chosen[s - 1], chosen[static_cast<size_t>(random.uniform() * static_cast<double>(s))]);
-  return {rows_of_draws(*state_, chosen), std::vector<double>(count, 1 / static_cast<double>(count))};
+  return draws_at(*state_, chosen, std::vector<double>(count, 1 / static_cast<double>(count)), with_group_effects);
 }
 
 std::vector<std::string> Model::role_columns() const {
@@ -84,7 +91,7 @@ bool Model::takes_plain_numbers() const {
   const host::Encoding& encoding = state_->encoding;
   const std::vector<std::string> names = encoding.coefficient_names();
   return std::ranges::equal(std::span(names).subspan(encoding.intercept ? 1 : 0), columns()) &&
-         !encoding.missing_markers &&
+         !encoding.missing_markers && encoding.groupings.empty() &&
          std::ranges::none_of(encoding.notations,
                               [](const auto& each) { return !each.second.unit.value_or("").empty(); }) &&
          std::ranges::all_of(encoding.variables,
@@ -105,6 +112,9 @@ std::vector<ColumnNeed> Model::column_needs(const std::vector<std::string>& name
   for (const host::Variable& variable : encoding.variables) {
     if (variable.type == ColumnType::text && !encoding.notations.contains(variable.column))
       needs[index(variable.column)] = ColumnNeed::text;
+  }
+  for (const host::Grouping& grouping : encoding.groupings) {
+    for (const std::string& name : grouping.columns) needs[index(name)] = ColumnNeed::text;
   }
   return needs;
 }

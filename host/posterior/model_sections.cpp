@@ -17,18 +17,18 @@ constexpr Index kFewDraws = 1024;
 
 /// Calls `body(name, array, length)` for each array of numbers. Those that may be absent have a last argument.
 template <class State, class Body>
-void for_each_array(State& state, const Body& body) {
+void for_each_array(State& state, size_t draws, const Body& body) {
   constexpr bool kMayBeEmpty = true;
   const size_t width = state.summary.coefficients.size();
   body("columns.centre", state.scaling.centre, width, false);
   body("columns.scale", state.scaling.scale, width, false);
-  body("laplace.mode", state.laplace_mode, width, false);
-  body("laplace.sd", state.laplace_sd, width, false);
+  body("laplace.mode", state.laplace_mode, width, kMayBeEmpty);
+  body("laplace.sd", state.laplace_sd, width, kMayBeEmpty);
   body("prior.location", state.prior.location, width, false);
   body("prior.scale", state.prior.scale, width, false);
   body("draws.centre", state.sample.centre, width, false);
-  body("draws.weights", state.sample.weights, state.summary.draws, false);
-  body("draws.ancestors", state.sample.ancestors, state.summary.draws, kMayBeEmpty);
+  body("draws.weights", state.sample.weights, draws, false);
+  body("draws.ancestors", state.sample.ancestors, draws, kMayBeEmpty);
   if (!state.summary.loo) return;
   body("loo.elpd", state.summary.loo->pointwise, state.summary.rows, false);
   body("loo.pareto_k", state.summary.loo->pareto_k, state.summary.rows, false);
@@ -66,6 +66,33 @@ void require_sound_draws(const ModelState& state) {
     require_agreement(ancestor >= 0 && ancestor < kMostAncestorsPerDraw * std::max(sample.count(), kFewDraws));
 }
 
+void add_sections(const Multilevel& multilevel, Sections& sections) {
+  sections.add_text("scales.prior", dump({{"learns_slope_scale", multilevel.priors.learns_slope_scale}, {"group_scale", multilevel.priors.group_scale}}));
+  sections.bytes.insert({{"scales.draws", bytes_of(multilevel.hyperparameters)},
+                         {"effects.column_centre", bytes_of(multilevel.columns.centre)},
+                         {"effects.column_scale", bytes_of(multilevel.columns.scale)},
+                         {"effects.centre", bytes_of(multilevel.centre)},
+                         {"effects.deviations", bytes_of(multilevel.deviations)}});
+}
+
+std::shared_ptr<Multilevel> take_multilevel(Sections& sections, const ModelState& state) {
+  const Json prior = parse_json(take(sections, "scales.prior"));
+  auto multilevel = std::make_shared<Multilevel>(Multilevel{{prior.at("learns_slope_scale"), prior.at("group_scale")}});
+  const size_t draws = to_size(state.sample.count());
+  const GroupingPlace end = grouping_places(state.encoding).back();
+  Vector centre;
+  Batch deviations;
+  read_array(take(sections, "scales.draws"), multilevel->hyperparameters, draws, state.summary.hyperparameters.size());
+  read_array(take(sections, "effects.column_centre"), multilevel->columns.centre, to_size(end.first_column));
+  read_array(take(sections, "effects.column_scale"), multilevel->columns.scale, to_size(end.first_column));
+  read_array(take(sections, "effects.centre"), centre, to_size(end.first_effect));
+  read_array(take(sections, "effects.deviations"), deviations, draws, to_size(end.first_effect));
+  require_agreement(state.sample.stored() == state.sample.count() && centre.allFinite() && deviations.allFinite() &&
+                    multilevel->hyperparameters.allFinite() && (to_vector(multilevel->columns.scale).array() > 0).all());
+  multilevel->set_effects(std::move(centre), std::move(deviations));
+  return multilevel;
+}
+
 }  // namespace
 
 Sections sections_of(const ModelState& state) {
@@ -81,7 +108,8 @@ Sections sections_of(const ModelState& state) {
   sections.add_text("training",
                     dump({{"fingerprint", state.fingerprint}, {"mode_log_likelihood", state.mode_log_likelihood}}));
   sections.bytes["draws.deviations"] = bytes_of(state.sample.deviations);
-  for_each_array(state, [&](const char* name, const auto& array, size_t /*length*/, bool may_be_empty) {
+  if (state.multilevel) add_sections(*state.multilevel, sections);
+  for_each_array(state, 0, [&](const char* name, const auto& array, size_t /*length*/, bool may_be_empty) {
     if (array.size() > 0 || !may_be_empty) sections.bytes[name] = bytes_of(array);
   });
   return sections;
@@ -106,12 +134,17 @@ ModelState take_state(Sections& sections) {
   require_agreement(state.encoding.is_consistent() && state.encoding.coefficient_count() == static_cast<double>(width));
   state.scaling.lower_terms = lower_terms(state.encoding);
   require_agreement(summary.draws >= 1 && summary.draws < kMostDraws);
-  for_each_array(state, [&](const char* name, auto& array, size_t length, bool may_be_empty) {
+  // A model with groupings keeps fewer draws than were made.
+  const size_t draws = state.encoding.groupings.empty() ? summary.draws : sections.bytes["draws.weights"].size() / sizeof(double);
+  for_each_array(state, draws, [&](const char* name, auto& array, size_t length, bool may_be_empty) {
     if (sections.bytes.contains(name) || !may_be_empty) read_array(take(sections, name), array, length);
   });
-  const size_t stored = state.sample.ancestors.empty() ? kernels::divide_up(summary.draws, 2) : summary.draws;
+  const size_t stored = state.sample.ancestors.empty() ? kernels::divide_up(draws, 2) : draws;
   read_array(take(sections, "draws.deviations"), state.sample.deviations, stored, width);
   require_sound_draws(state);
+  require_agreement(state.laplace_mode.size() == state.laplace_sd.size());
+  if (!summary.hyperparameters.empty()) state.multilevel = take_multilevel(sections, state);
+  require_agreement(summary.hyperparameters.size() == to_size(hyperparameter_count(learnt_scales(state.encoding, state.multilevel ? state.multilevel->priors : ScalePriors{}))));
   return state;
 }
 

@@ -3,6 +3,7 @@
 #include "host/design/encoding.hpp"
 #include "host/inference/sample.hpp"
 #include "host/model/scaling.hpp"
+#include "host/posterior/varying.hpp"
 #include "logis/model.hpp"
 
 namespace logis {
@@ -19,7 +20,8 @@ struct ModelState {
   host::Scaling scaling;
   host::Prior prior;  ///< On the standardised coefficients, as is the sample.
   host::Sample sample;
-  std::vector<double> laplace_mode;  ///< In the data's own units, as is the next.
+  std::shared_ptr<const host::Multilevel> multilevel;  ///< Null unless it learns a scale.
+  std::vector<double> laplace_mode;  ///< In the data's own units, as is the next. Both may be empty.
   std::vector<double> laplace_sd;
   std::uint64_t fingerprint = 0;   ///< Of the outcomes, and of which rows were used.
   double mode_log_likelihood = 0;  ///< Only the training features give it again.
@@ -31,6 +33,9 @@ struct ModelState {
     return sample.mirror(scaling.in_data_units(sample.deviations, j),
                          scaling.in_data_units(sample.centre.transpose(), j)[0]);
   }
+
+  /// Calls `body(index, values)` with each varying effect at every draw, in the data's own units.
+  void for_each_effect(int threads, const std::function<void(size_t, const host::Vector&)>& body) const;
 };
 
 }  // namespace logis

@@ -47,6 +47,7 @@ std::string Predictor::device() const { return impl_->device(); }
 void Predictor::predict(const Data& data, const PredictionBuffers& out, const PredictOptions& options) const {
   validate(options);
   const kernels::Rows rows = host::rows_for(impl_->state.encoding, impl_->state.scaling.lower_terms, data);
+  if (!options.new_levels.empty()) host::refuse("{} needs a model with groupings", host::option("new-levels"));
   if (rows.count == 0) return;
   if (out.p == nullptr || out.sd == nullptr || (options.interval && (out.lower == nullptr || out.upper == nullptr)) ||
       (options.below && out.p_below == nullptr)) {
@@ -68,8 +69,7 @@ Predictions Predictor::predict(const Table& table, const PredictOptions& options
   Predictions predictions;
   const PredictionBuffers all = allocate(predictions, table.rows, options, impl_->compute.threads);
   predictions.notices = impl_->for_each_design(table, options, [&](host::Design& design, size_t first) {
-    const auto from = [&](double* column) { return column == nullptr ? nullptr : column + first; };
-    impl_->score(design, {from(all.p), from(all.sd), from(all.lower), from(all.upper), from(all.p_below)}, options);
+    impl_->score(design, host::from_row(all, first), options);
     if (!design.has(outcome.column) || !(outcome.trials.empty() || design.has(outcome.trials))) return;
     predictions.successes.resize(table.rows);
     predictions.failures.resize(table.rows);

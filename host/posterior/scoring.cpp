@@ -3,9 +3,12 @@
 #include <numeric>
 #include <utility>
 
+#include "host/base/messages.hpp"
 #include "host/base/progress.hpp"
 #include "host/posterior/draw_set.hpp"
 #include "host/posterior/unseen_levels.hpp"
+#include "host/posterior/varying_rows.hpp"
+#include "logis/devices.hpp"
 
 namespace logis::host {
 namespace {
@@ -33,6 +36,11 @@ kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const Pr
 }
 
 }  // namespace
+
+PredictionBuffers from_row(const PredictionBuffers& all, size_t first) {
+  const auto from = [&](double* column) { return column == nullptr ? nullptr : column + first; };
+  return {from(all.p), from(all.sd), from(all.lower), from(all.upper), from(all.p_below)};
+}
 
 Scoring::Scoring(Model fitted, Compute compute, size_t expected_rows)
     : model(std::move(fitted)), state(model.state()), compute(std::move(compute)), expected_rows_(expected_rows) {
@@ -66,7 +74,7 @@ Scoring::Engine& Scoring::engine(size_t rows, const void* on_device) {
   if (!found.scorer) {
     found.device = device;
     found.backend = make_backend(compute, device);
-    found.scorer = found.backend->scorer(PreparedDraws(state.sample, compute).set());
+    found.scorer = found.backend->scorer(PreparedDraws(state, compute).set());
   }
   latest_ = &found;
   return found;
@@ -74,7 +82,8 @@ Scoring::Engine& Scoring::engine(size_t rows, const void* on_device) {
 
 template <class Body>
 void Scoring::for_unseen_levels(Design& design, const Body& body) {
-  for (const auto& [variables, rows] : design.rows_with_unseen_levels()) {
+  for (const auto& entry : design.rows_with_unseen_levels()) {
+    const std::vector<size_t>& variables = entry.first;
     std::unique_lock lock(mutex_);
     if (with_drawn_levels_.size() == kMostModelsKept && !with_drawn_levels_.contains(variables))
       with_drawn_levels_.erase(with_drawn_levels_.begin());
@@ -89,10 +98,22 @@ void Scoring::for_unseen_levels(Design& design, const Body& body) {
     }
     const std::shared_ptr<Scoring> scoring = kept;
     lock.unlock();
-    const Table part = design.filtered_rows(rows);
-    Design own(part, scoring->state.encoding, {.is_filtered = true, .letter_case = design.rules().letter_case}, {});
-    body(*scoring, own.features(), rows);
+    const Table part = design.filtered_rows(entry.second);
+    Design own(part, scoring->state.encoding, {.is_filtered = true, .letter_case = design.rules().letter_case, .new_levels = design.rules().new_levels}, {});
+    scoring->with_varying_terms(own, own.features(), [&](const kernels::Rows& features, size_t first) {
+      body(*scoring, features, std::span(entry.second).subspan(first, features.count));
+    });
   }
+}
+
+void Scoring::with_varying_terms(Design& design, const kernels::Rows& features,
+                                 const std::function<void(const kernels::Rows&, size_t)>& body) const {
+  if (state.encoding.groupings.empty()) return body(features, 0);
+  std::vector<GroupIndex> levels;
+  for (const Grouping& grouping : state.encoding.groupings) levels.push_back(design.levels_of(grouping));
+  kernels::Rows effect_columns = design.effect_columns();
+  state.multilevel->columns.apply(effect_columns);
+  for_varying_rows(state, features, effect_columns, levels, thread_count(compute.threads), body);
 }
 
 void Scoring::score(kernels::Rows rows, const PredictionBuffers& out, const PredictOptions& options,
@@ -113,8 +134,10 @@ void Scoring::score(kernels::Rows rows, const PredictionBuffers& out, const Pred
 }
 
 void Scoring::score(Design& design, const PredictionBuffers& out, const PredictOptions& options) {
-  score(design.features(), out, options);
-  for_unseen_levels(design, [&](Scoring& scoring, const kernels::Rows& features, const std::vector<size_t>& rows) {
+  with_varying_terms(design, design.features(), [&](const kernels::Rows& features, size_t first) {
+    score(features, from_row(out, first), options);
+  });
+  for_unseen_levels(design, [&](Scoring& scoring, const kernels::Rows& features, std::span<const size_t> rows) {
     const std::array columns{out.p, out.sd, options.interval ? out.lower : nullptr,
                              options.interval ? out.upper : nullptr, options.below ? out.p_below : nullptr};
     Matrix own(rows.size(), columns.size());
@@ -128,7 +151,7 @@ void Scoring::score(Design& design, const PredictionBuffers& out, const PredictO
 
 void Scoring::add_totals(Design& design, kernels::Rows rows, std::span<const double> exposure,
                          std::vector<std::int32_t> groups, std::span<double* const> sums) {
-  for_unseen_levels(design, [&](Scoring& scoring, kernels::Rows features, const std::vector<size_t>& chosen) {
+  for_unseen_levels(design, [&](Scoring& scoring, kernels::Rows features, std::span<const size_t> chosen) {
     std::vector<double> own_exposure;
     std::vector<std::int32_t> own_groups;
     for (const size_t r : chosen) {
@@ -139,7 +162,7 @@ void Scoring::add_totals(Design& design, kernels::Rows rows, std::span<const dou
     scoring.add_totals(std::move(features), own_groups.data(), sums);
   });
   rows.outcome.weights.values = exposure.data();
-  add_totals(std::move(rows), groups.data(), sums);
+  with_varying_terms(design, rows, [&](const kernels::Rows& features, size_t first) { add_totals(features, &groups[first], sums); });
 }
 
 void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums) {
@@ -160,6 +183,12 @@ std::vector<RowNotice> Scoring::for_each_design(const Table& table, const Predic
                                                 const std::function<void(Design&, size_t)>& body) const {
   require_shape(table);
   model.column_needs(names_of(table));  // for its clearer error
+  for (const std::string& name : options.new_levels) {
+    std::vector<std::string> names;
+    for (const Grouping& grouping : state.encoding.groupings) names.push_back(grouping.name());
+    if (std::ranges::none_of(state.encoding.groupings, [&](const Grouping& each) { return is_within(each, {&name, 1}); }))
+      refuse("{}: the model has no grouping {}{}", option("new-levels"), quote(name), names.empty() ? "" : hint(names, name));
+  }
   const size_t step =
       std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), kLeastEncodedRows);
   std::vector<RowNotice> notices;
@@ -170,7 +199,7 @@ std::vector<RowNotice> Scoring::for_each_design(const Table& table, const Predic
     const Table& part = step < table.rows ? copy : table;
     Design design(
         part, state.encoding,
-        {false, options.refuse_missing, !options.refuse_missing && !options.blank_unseen_levels, options.letter_case},
+        {false, options.refuse_missing, !options.refuse_missing && !options.blank_unseen_levels, options.letter_case, options.new_levels},
         {part.first_row});
     body(design, first);
     merge(notices, design.notices());

@@ -11,6 +11,8 @@
 
 namespace logis::host {
 
+PredictionBuffers from_row(const PredictionBuffers& all, size_t first);
+
 /// Calls may run concurrently.
 class Scoring {
  public:
@@ -51,6 +53,10 @@ class Scoring {
   /// Calls `body(scoring, features, rows)` for each set of the design's rows that has the same unseen levels.
   template <class Body>
   void for_unseen_levels(Design& design, const Body& body);
+
+  /// Calls `body(features, first_row)` on runs of the design's features, with their varying terms if they have any.
+  void with_varying_terms(Design& design, const kernels::Rows& features,
+                          const std::function<void(const kernels::Rows&, size_t)>& body) const;
   void add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums);
 
   size_t expected_rows_;

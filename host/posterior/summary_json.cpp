@@ -2,6 +2,32 @@
 
 namespace logis {
 namespace host {
+namespace {
+
+Json coefficients_to_json(const std::vector<Coefficient>& coefficients) {
+  Json json = Json::array();
+  for (const Coefficient& c : coefficients) {
+    json.push_back({{"name", c.name},
+                    {"mean", c.mean},
+                    {"sd", c.sd},
+                    {"mcse", c.mcse},
+                    {"lower", c.lower},
+                    {"median", c.median},
+                    {"upper", c.upper}});
+  }
+  return json;
+}
+
+std::vector<Coefficient> coefficients_from_json(const Json& json) {
+  std::vector<Coefficient> coefficients;
+  for (const Json& c : json) {
+    const auto number = [&](const char* key) { return number_from(c.at(key)); };
+    coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"), number("median"), number("upper")});
+  }
+  return coefficients;
+}
+
+}  // namespace
 
 Json summary_to_json(const Summary& s) {
   Json json{{"rows", s.rows},
@@ -33,16 +59,10 @@ Json summary_to_json(const Summary& s) {
                  {"loo_k_limit", s.loo->pareto_k_limit},
                  {"loo_high_k_rows", s.loo->high_k_rows}});
   }
-  Json& coefficients = json["coefficients"] = Json::array();
-  for (const Coefficient& c : s.coefficients) {
-    coefficients.push_back({{"name", c.name},
-                            {"mean", c.mean},
-                            {"sd", c.sd},
-                            {"mcse", c.mcse},
-                            {"lower", c.lower},
-                            {"median", c.median},
-                            {"upper", c.upper}});
-  }
+  json["coefficients"] = coefficients_to_json(s.coefficients);
+  json["hyperparameters"] = coefficients_to_json(s.hyperparameters);
+  Json& groupings = json["groupings"] = Json::array();
+  for (const GroupingSize& g : s.groupings) groupings.push_back({{"name", g.name}, {"levels", g.levels}, {"effects", g.effects}});
   return json;
 }
 
@@ -74,11 +94,10 @@ Summary summary_from_json(const Json& json) {
                 number_from(json.at("loo_k_limit"))};
     for (const Json& row : json.at("loo_high_k_rows")) s.loo->high_k_rows.push_back(integer_from<size_t>(row));
   }
-  for (const Json& c : json.at("coefficients")) {
-    const auto number = [&](const char* key) { return number_from(c.at(key)); };
-    s.coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"),
-                              number("median"), number("upper")});
-  }
+  s.coefficients = coefficients_from_json(json.at("coefficients"));
+  s.hyperparameters = coefficients_from_json(json.value("hyperparameters", Json::array()));
+  for (const Json& g : json.value("groupings", Json::array()))
+    s.groupings.push_back({g.at("name"), integer_from<size_t>(g.at("levels")), integer_from<size_t>(g.at("effects"))});
   return s;
 }
 

@@ -20,10 +20,11 @@ std::string number(double value, double sd) {
   return fmt::format("{:.{}g}", value, static_cast<int>(std::clamp(digits + 3, 4.0, 15.0)));
 }
 
-std::string coefficient_table(const Summary& summary, bool odds_ratios) {
+std::string coefficient_table(const Summary& summary, const std::vector<Coefficient>& rows, bool odds_ratios) {
   size_t width = 0;
-  for (const Coefficient& c : summary.coefficients)
-    width = std::max(width, std::min(characters(printable(c.name)), kWidestName));
+  for (const auto* list : {&summary.coefficients, &summary.hyperparameters}) {
+    for (const Coefficient& c : *list) width = std::max(width, std::min(characters(printable(c.name)), kWidestName));
+  }
   const auto line = [&](const std::string& name, const std::vector<std::string>& cells) {
     std::string text = name + std::string(width - std::min(width, characters(name)), ' ');
     for (const std::string& cell : cells) text += fmt::format(" {:>11}", cell);
@@ -31,7 +32,7 @@ std::string coefficient_table(const Summary& summary, bool odds_ratios) {
   };
   std::string table =
       odds_ratios ? line("", {"odds ratio", "5%", "95%"}) : line("", {"mean", "sd", "5%", "median", "95%", "mcse"});
-  for (const Coefficient& c : summary.coefficients) {
+  for (const Coefficient& c : rows) {
     const auto ratio = [&](double value) { return number(std::exp(value), std::exp(value) * c.sd); };
     table += odds_ratios ? line(printable(c.name), {ratio(c.median), ratio(c.lower), ratio(c.upper)})
                          : line(printable(c.name),
@@ -46,13 +47,16 @@ std::string coefficient_table(const Summary& summary, bool odds_ratios) {
 std::string to_text(const Summary& s, bool odds_ratios, Wording wording) {
   std::string text = s.positive ? fmt::format("P({} = {})", printable(s.target), printable(*s.positive))
                                 : fmt::format("P(success), counted by {},", printable(s.target));
-  text += fmt::format(" from {} rows\n\n{}\n", s.rows, coefficient_table(s, odds_ratios));
+  text += fmt::format(" from {} rows", s.rows);
+  for (const GroupingSize& grouping : s.groupings) text += fmt::format(", {} levels of {}", grouping.levels, printable(grouping.name));
+  text += fmt::format("\n\n{}\n", coefficient_table(s, s.coefficients, odds_ratios));
+  if (!s.hyperparameters.empty()) text += coefficient_table(s, s.hyperparameters, false) + "\n";
   text += fmt::format("log evidence  {:.3f}", s.log_evidence);
-  if (s.log_evidence_se)
-    text += fmt::format(" +- {:.2g} (Laplace: {:.3f})", *s.log_evidence_se, s.log_evidence_laplace);
+  if (s.log_evidence_se) text += fmt::format(" +- {:.2g}", *s.log_evidence_se);
+  if (s.log_evidence_se && !std::isnan(s.log_evidence_laplace)) text += fmt::format(" (Laplace: {:.3f})", s.log_evidence_laplace);
   if (s.loo)
-    text += fmt::format("\nelpd (LOO)    {:.1f} +- {:.1f}, with {:.1f} effective parameters", s.loo->elpd, s.loo->se,
-                        s.loo->effective_parameters);
+    text += fmt::format("\nelpd (LOO)    {:.1f} +- {:.1f}, with {:.1f} effective parameters{}", s.loo->elpd, s.loo->se,
+                        s.loo->effective_parameters, s.groupings.empty() ? "" : ", for new rows of the same levels");
   text += printable(fmt::format("method        {}, {} draws: {}", s.method, s.draws, s.reason)).insert(0, "\n");
   text += printable(fmt::format("device        {}, {} kernel, {} precision", s.device, s.kernel, s.precision))
               .insert(0, "\n");

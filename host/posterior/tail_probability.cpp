@@ -38,6 +38,13 @@ void require_training_rows(const ModelState& state, const Problem& problem, cons
     refuse_other_data("the features differ");
 }
 
+void require_mode(const ModelState& state) {
+  if (state.multilevel)
+    refuse("a rare tail cannot be found for a model that learns {}; prediction's {} counts the draws", quote(state.summary.hyperparameters[0].name), option("below"));
+  if (state.laplace_mode.empty())
+    refuse("a rare tail needs the posterior's mode, which a fit of so many levels skips; fit again with {}", option("method", "smc"));
+}
+
 std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,
                                    const TailOptions& options) {
   const ModelState& state = model.state();
@@ -110,6 +117,7 @@ std::vector<Expectation> tails(const Model& model, const kernels::Rows& training
 
 std::vector<Expectation> tail_probabilities(const Model& model, const Table& training, const Table& points,
                                             const TailOptions& options) {
+  require_mode(model.state());
   const Encoding& encoding = model.state().encoding;
   for (const Table* table : {&training, &points}) {
     require_shape(*table);
@@ -132,6 +140,7 @@ std::vector<Expectation> tail_probabilities(const Model& model, const Table& tra
 std::vector<Expectation> tail_probabilities(const Model& model, const Data& training, const Data& points,
                                             const TailOptions& options) {
   const ModelState& state = model.state();
+  require_mode(state);
   if (points.memory == Memory::device) refuse("the points must be in host memory");
   return tails(model, rows_for(state.encoding, state.scaling.lower_terms, training), {},
                rows_for(state.encoding, state.scaling.lower_terms, points), options);

@@ -37,7 +37,7 @@ struct Totals::Waiting {
 
   int file = open_temporary_file();
   off_t length = 0;
-  LetterCase letter_case = LetterCase::automatic;
+  PredictOptions options;
   std::map<size_t, std::vector<std::pair<off_t, size_t>>> rounds;  ///< Each table's start and size.
 };
 
@@ -113,7 +113,7 @@ std::vector<RowNotice> Predictor::add_totals(const Table& table, Totals& totals,
         part.columns.back().codes.push_back(static_cast<std::int32_t>(groups[code_of(r)]->index % round_size));
       }
       if (!totals.waiting) totals.waiting = std::make_shared<Totals::Waiting>();
-      totals.waiting->letter_case = options.letter_case;
+      totals.waiting->options = options;
       totals.waiting->add(round, part);
     }
   });
@@ -141,7 +141,8 @@ std::vector<GroupTotal> Predictor::summarise(const Totals& totals, double interv
       const std::vector<std::int32_t> places = std::move(part.columns.back().codes);
       const std::vector<double> exposure = std::move(part.columns.end()[-2].numbers);
       part.columns.resize(part.columns.size() - 2);
-      Design design(part, impl_->state.encoding, {true, false, true, totals.waiting->letter_case}, {});
+      const PredictOptions& options = totals.waiting->options;
+      Design design(part, impl_->state.encoding, {true, false, true, options.letter_case, options.new_levels}, {});
       impl_->add_totals(design, design.features(), exposure, places, sums);
     }
     kernels::parallel_for(thread_count(impl_->compute.threads), members.size(), [&](size_t k) {

@@ -32,7 +32,7 @@ std::vector<size_t> draw_levels(const Variable& variable, const Vector& weights,
 ModelState with_drawn_levels(const ModelState& fitted, const std::vector<size_t>& variables) {
   const Encoding& old = fitted.encoding;
   const Sample& sample = fitted.sample;
-  ModelState state{old};
+  ModelState state{.encoding = old, .multilevel = fitted.multilevel, .summary = {.seed = fitted.summary.seed}};
   std::map<size_t, std::vector<size_t>> drawn;
   for (const size_t v : variables) {
     drawn[v] = draw_levels(old.variables[v], sample.weights, kernels::Random({fitted.summary.seed + v, kLevelStream}));

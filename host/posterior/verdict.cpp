@@ -20,6 +20,9 @@ std::string text_of(const Fault& fault) {
     case Fault::few_ancestors: return fmt::format("the particles descend from only {:.0f} ancestors", fault.value);
     case Fault::missed_spike: return "the draws miss a narrow mode at the prior's centre";
     case Fault::missed_mass: return "the draws miss some mass away from the prior's centre";
+    case Fault::missed_scale_tail: return "the proposal misses the tail of a scale";
+    case Fault::drifting_scale: return fmt::format("a scale still drifts, by {:.2f} of its sd", fault.value);
+    case Fault::inexact_quadrature: return fmt::format("the integrals over the levels' effects err by {:.2g} nats", fault.value);
     case Fault::unexplored_tails: break;
   }
   return "only the prior bounds some coefficients, and its tails are too heavy to explore";
@@ -33,6 +36,10 @@ std::string text_of(const FailedRung& rung) {
 
 std::string reason_for_rung(const Inference& inference) {
   if (inference.start == Start::laplace) return "the Laplace fit is a good proposal";
+  if (inference.start == Start::scales) {
+    if (!inference.failed_rungs.empty()) return "the proposal " + text_of(inference.failed_rungs[0]);
+    return inference.result.method == Method::smc ? "the slopes can separate the outcomes" : "expectation propagation gives a good proposal";
+  }
   std::string reason = "the prior has heavy tails";
   for (const FailedRung& rung : inference.failed_rungs)
     reason = rung.start == Start::laplace ? "the Laplace proposal " + text_of(rung)
@@ -128,7 +135,7 @@ std::string verdict(const std::optional<Fault>& fault, std::string_view cure, do
 void describe(const Inference& inference, const Problem& problem, const std::vector<std::string>& names,
               Summary& summary) {
   require_no_spike(inference, problem, names);
-  constexpr std::array kStartNames{"laplace", "ep", "prior"};
+  constexpr std::array kStartNames{"laplace", "ep", "prior", "ep"};
   constexpr std::array kArithmeticNames{"mixed", "single", "double"};
   const SamplerResult& result = inference.result;
   const Method asked = problem.options.method;

@@ -70,6 +70,8 @@ kernels::Rows rows_of(const Data& data, bool intercept) {
 }
 
 kernels::Rows rows_for(const Encoding& encoding, std::span<const LowerTerm> lower_terms, const Data& data) {
+  if (!encoding.groupings.empty())
+    refuse("the model has the grouping {}, so it takes a table and not an array", quote(encoding.groupings[0].name()));
   const size_t columns = static_cast<size_t>(encoding.coefficient_count()) - (encoding.intercept ? 1 : 0);
   if (data.features.columns != columns)
     refuse("the model has {}, but the data have {}", count_of(columns, "feature"), data.features.columns);

@@ -48,9 +48,9 @@ LOGIS_FIELDS(host::CountCells, labelled, columns, count_whole_numbers)
 LOGIS_FIELDS(host::TableCellCounts, rows, labels, columns, spelling)
 LOGIS_FIELDS(host::RowFilter, outcome, refuse_missing, conversions, categories, required)
 LOGIS_FIELDS(host::DroppedRows, missing, zero, with_missing, total)
-LOGIS_FIELDS(host::SummariseValues, columns, sampled, sample_step)
+LOGIS_FIELDS(host::SummariseValues, columns, sampled, sample_step, groupings)
 LOGIS_FIELDS(host::ColumnValues, counts, cells, weight, mean)
-LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows, totals)
+LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows, totals, group_levels)
 LOGIS_FIELDS(host::FetchedRows, width, features, observations)
 LOGIS_FIELDS(host::ColumnScales, centre, scale)
 LOGIS_FIELDS(host::Work, pairs, width, bytes, calls, doubles)
@@ -75,7 +75,7 @@ void serialize(Archive& /*archive*/, logis::host::CheckRows& /*request*/) {}
 
 template <class Archive>
 void serialize(Archive& archive, logis::kernels::DrawSet& set) {
-  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic] = set;
+  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic, borrowed_effects] = set;
   archive(frame, stored, count, radius, weights, arithmetic);
 }
 

@@ -56,18 +56,26 @@ typedef struct logis_data {
 typedef struct logis_diagnostics {
   int reliable; /* 1, 0, or -1 for the Laplace approximation */
   size_t coefficients;
-  size_t draws;
+  size_t draws; /* that the model keeps */
   double ess;
   double pareto_k;
   double log_evidence;
   double log_evidence_se;
   const char* verdict; /* lives as long as the model */
+  size_t hyperparameters;
+  size_t group_effects;
 } logis_diagnostics;
 
 typedef struct logis_coefficient {
   const char* name; /* lives as long as the model */
   double mean, sd, mcse, lower, median, upper;
 } logis_coefficient;
+
+/* One level's deviation from the population's coefficient, with its central 90%. */
+typedef struct logis_group_effect {
+  const char *grouping, *level, *effect; /* live as long as the model */
+  double mean, sd, lower, upper;
+} logis_group_effect;
 
 /* One value a row. Leave lower and upper null for no interval, and p_below null for no tail. */
 typedef struct logis_predictions {
@@ -78,6 +86,7 @@ typedef struct logis_predictions {
   double* p_below;
   double interval; /* such as 0.9 */
   double below;
+  const char* const* new_levels; /* groupings whose every level counts as new, ending with null; or null */
 } logis_predictions;
 
 /* Called on the calling thread. Return 0 to cancel. */
@@ -103,10 +112,14 @@ LOGIS_API logis_status logis_fit_table(struct ArrowArrayStream* table, const log
 
 LOGIS_API logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics* out);
 LOGIS_API logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out);
+LOGIS_API logis_status logis_model_hyperparameter(const logis_model* model, size_t index, logis_coefficient* out);
+LOGIS_API logis_status logis_model_group_effect(const logis_model* model, size_t index, logis_group_effect* out);
 /* What `logis fit --json` prints. It lives as long as the model. */
 LOGIS_API logis_status logis_model_json(const logis_model* model, const char** json);
 /* Fills draws x coefficients values, row-major, and one weight a draw. */
 LOGIS_API logis_status logis_model_draws(const logis_model* model, double* values, double* weights);
+/* The same draws of the hyperparameters and of the group effects. Either may be null. */
+LOGIS_API logis_status logis_model_multilevel_draws(const logis_model* model, double* hyperparameters, double* group_effects);
 LOGIS_API logis_status logis_model_save(const logis_model* model, const char* path);
 LOGIS_API logis_status logis_model_load(const char* path, logis_model** model);
 LOGIS_API void logis_model_free(logis_model* model);

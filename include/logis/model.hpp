@@ -25,6 +25,23 @@ struct Coefficient {
   double upper = 0;
 };
 
+struct GroupingSize {
+  std::string name;
+  std::size_t levels = 0;
+  std::size_t effects = 0;  ///< Of one level.
+};
+
+/// How far one level's coefficient lies from the population's, in the data's own units.
+struct GroupEffect {
+  std::string grouping;
+  std::string level;
+  std::string effect;
+  double mean = 0;
+  double sd = 0;
+  double lower = 0;
+  double upper = 0;
+};
+
 /// Leave-one-out cross-validation.
 struct Loo {
   double elpd = 0;
@@ -80,21 +97,26 @@ struct Summary {
 
   double log_evidence = 0;
   std::optional<double> log_evidence_se{};
-  double log_evidence_laplace = 0;
+  double log_evidence_laplace = 0;  ///< NaN if the fit did not go by way of a mode.
   std::optional<Loo> loo{};
 
   std::vector<Coefficient> coefficients{};
   std::vector<Notice> notices{};
   std::optional<Seconds> seconds{};
+
+  std::vector<Coefficient> hyperparameters{};  ///< The scales and correlations that were learnt.
+  std::vector<GroupingSize> groupings{};
 };
 
 /// Draws x coefficients, row-major, in the data's own units.
 struct Draws {
   std::vector<double> values;
   std::vector<double> weights;  ///< They sum to one.
+  std::vector<double> hyperparameters{};  ///< Draws x the summary's.
+  std::vector<double> group_effects{};    ///< If asked for: draws x the model's.
 };
 
-/// One coefficient's densities on a grid. `prior` is empty where it has no closed form.
+/// One coefficient's densities on a grid. `laplace` and `prior` are empty where there is none, or no closed form.
 struct Marginal {
   std::vector<double> x;
   std::vector<double> posterior;
@@ -111,12 +133,15 @@ class LOGIS_API Model {
 
   const Summary& summary() const;
 
-  Draws draws() const;
+  Draws draws(bool with_group_effects = false) const;
   std::span<const double> weights() const;
   Marginal marginal(std::size_t coefficient) const;
 
   /// Resampled to equal weights, in random order. 0 asks for as many as the effective sample size.
-  Draws equal_draws(std::size_t count = 0, std::uint64_t seed = 1) const;
+  Draws equal_draws(std::size_t count = 0, std::uint64_t seed = 1, bool with_group_effects = false) const;
+
+  /// By grouping, then by level. Empty for a model with no groupings.
+  std::vector<GroupEffect> group_effects(double interval = 0.9) const;
 
   /// What a reader should do with each of a table's columns before prediction. Throws if one that is needed is absent.
   std::vector<ColumnNeed> column_needs(const std::vector<std::string>& names) const;

@@ -39,6 +39,7 @@ enum class NoticeCode {
   rows_imputed,
   unseen_levels,
   unseen_features,
+  scale_from_prior,
   unreliable,
 };
 

@@ -14,6 +14,8 @@ struct PredictOptions {
   bool refuse_missing = false;       ///< For tables: throw at a row that cannot be scored, in place of NaN.
   bool blank_unseen_levels = false;  ///< Give such a row NaN, and not a level drawn from the fit's rows.
   LetterCase letter_case = LetterCase::automatic;  ///< In place of the fit's.
+  /// Every level of these groupings, and of those nested in them, counts as one that the fit did not see.
+  std::vector<std::string> new_levels{};
 };
 
 LOGIS_API void validate(const PredictOptions& options);

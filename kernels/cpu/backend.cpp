@@ -54,6 +54,10 @@ class CpuBackend final : public Backend {
     return make_likelihood(std::move(rows), threads_, std::min(cache_bytes_, allowance));
   }
 
+  std::unique_ptr<GroupedLikelihood> grouped_likelihood(const GroupedRows& rows) override {
+    return make_grouped_likelihood(rows, threads_);
+  }
+
   std::unique_ptr<Scorer> scorer(const DrawSet& draws) override { return make_scorer(draws, threads_); }
 
  private:

@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kFewRows = 12;  // whole register tiles
 constexpr size_t kPairsInTask = size_t{1} << 21U;
+constexpr double kUsualBoundInSds = 5;
 constexpr size_t kTotalsStripe = 100 * kBlockRows;
 
 template <class Operand>
@@ -18,7 +19,8 @@ class CpuScorer final : public Scorer {
   struct Row {
     size_t index;
     double logit;
-    double length;  ///< Of the whitened row.
+    double length;  ///< Of the whitened row, with what stands for its varying terms.
+    double shrinking;
     Real scale;
     const Real* products;
   };
@@ -35,6 +37,7 @@ class CpuScorer final : public Scorer {
         double_weights_(sides_ * lanes_, 0),
         tail_(pareto_tail_length(set.count)),
         radius_(set.radius),
+        effects_(set.effects),
         whitened_(!set.frame.factor.empty()) {
     for (size_t s = 0; s < set.weights.size(); ++s) {
       const size_t lane = s / set.stored * lanes_ + s % set.stored;
@@ -58,7 +61,7 @@ class CpuScorer final : public Scorer {
         return;
       }
       const MeanAndSd moments = simd.real<Real>().probability_moments(
-          row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_), whitened_ ? row.length : 0);
+          row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_), whitened_ ? row.length : rows.varying.bound(row.index) / kUsualBoundInSds);
       out.mean[row.index] = moments.mean;
       out.sd[row.index] = moments.sd;
       if (!needs_logits) return;
@@ -85,7 +88,7 @@ class CpuScorer final : public Scorer {
       const size_t length = std::min(capacity, rows.count - start);
       parallel_ranges(threads_, length, kBlockRows, [&](size_t first, size_t count) {
         WhitenedBlock block(rows, frame_);
-        pack(block, rows.width(), start + first, count, &packed[first * draws_.depth()], &stripe[first]);
+        pack(block, rows, start + first, count, &packed[first * draws_.depth()], &stripe[first]);
       });
       // Each draw's totals belong to one task, which takes the rows in order.
       parallel_ranges(threads_, draws_.count(), kPanel, [&](size_t draw, size_t draws) {
@@ -95,6 +98,7 @@ class CpuScorer final : public Scorer {
             draws_.multiply(&packed[r * draws_.depth()], std::min(kBlockRows, length - r), draw / kPanel, products);
           }
           const Row& row = stripe[r];
+          if (groups[row.index] >= 0) add_effects(rows, row, draw, draws, products + r % kBlockRows * kPanel);
           for (size_t side = 0; side < sides_ && groups[row.index] >= 0; ++side) {
             simd.real<Real>().add_probabilities(products + r % kBlockRows * kPanel, side == 0 ? row.scale : -row.scale,
                                                 draws_.scale(draw / kPanel), row.logit,
@@ -116,15 +120,15 @@ class CpuScorer final : public Scorer {
   }
 
  private:
-  void pack(WhitenedBlock& block, size_t width, size_t first, size_t count, Operand* packed, Row* out) const {
+  void pack(WhitenedBlock& block, const Rows& rows, size_t first, size_t count, Operand* packed, Row* out) const {
     const auto pack_row = loops().operand<Operand>().pack_row;
     block.read(first, count);
     for (size_t r = 0; r < count; ++r) {
-      const double length = std::sqrt(block.squared_length(r));
+      const double length = std::sqrt(block.squared_length(r)) + length_like(rows.varying.bound(first + r), radius_);
       const double shrinking = shrinking_for(length);
       if (shrinking < 1) block.scale(r, shrinking);
-      out[r] = {first + r, shrinking * block.logit(r), shrinking * length,
-                pack_row(block.row(r), width, packed + r * draws_.depth()), nullptr};
+      out[r] = {first + r, shrinking * block.logit(r), shrinking * length, shrinking,
+                pack_row(block.row(r), rows.width(), packed + r * draws_.depth()), nullptr};
     }
   }
 
@@ -144,17 +148,26 @@ class CpuScorer final : public Scorer {
       Row prepared[kBlockRows];
       for (size_t first = start; first < start + length; first += kBlockRows) {
         const size_t count = std::min(kBlockRows, start + length - first);
-        pack(block, rows.width(), first, count, packed.data(), prepared);
+        pack(block, rows, first, count, packed.data(), prepared);
         for (size_t r = 0; r < count; ++r) {
           for (size_t panel = 0; panel < draws_.panels() && r % shared_rows == 0; ++panel) {
             draws_.multiply(&packed[r * draws_.depth()], std::min(shared_rows, count - r), panel,
                             &products[panel * kPanel], stride);
           }
+          add_effects(rows, prepared[r], 0, draws_.count(), &products[r % shared_rows * stride]);
           prepared[r].products = &products[r % shared_rows * stride];
           body(prepared[r], scratch.data());
         }
       }
     });
+  }
+
+  void add_effects(const Rows& rows, const Row& row, size_t first_draw, size_t draws, Real* products) const {
+    for (const VaryingTerm term : rows.varying.of(row.index)) {
+      if (term.multiplier == 0) continue;
+      loops().real<Real>().add_effect(draws_of(term, effects_, rows.varying.new_effects) + first_draw,
+                                      static_cast<Real>(term.multiplier * row.shrinking), products, draws);
+    }
   }
 
   /// Writes t for every draw, mirrored ones included.
@@ -174,6 +187,7 @@ class CpuScorer final : public Scorer {
   Buffer<double> double_weights_;
   size_t tail_;
   double radius_;
+  Cells<const float> effects_;
   bool whitened_;
 };
 

@@ -76,3 +76,9 @@ void add_probabilities(const Real* products, Real row_scale, const Real* scale, 
   }
   for (size_t s = 0; s < count; ++s) totals[s] += weight * probability[s];
 }
+
+template <class Real>
+void add_effect(const float* HWY_RESTRICT draws, Real multiplier, Real* HWY_RESTRICT products, size_t count) {
+#pragma omp simd
+  for (size_t s = 0; s < count; ++s) products[s] += multiplier * draws[s];
+}

@@ -27,6 +27,10 @@ namespace logis::kernels::cpu::HWY_NAMESPACE {
 
 #include "kernels/formulas-inl.hpp"
 
+#define LOGIS_METHOD HWY_INLINE
+#include "kernels/levels-inl.hpp"
+#undef LOGIS_METHOD
+
 #include "kernels/cpu/draws-inl.hpp"
 #include "kernels/cpu/leave_one_out-inl.hpp"
 #include "kernels/cpu/multiply-inl.hpp"
@@ -35,6 +39,10 @@ namespace logis::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/rows-inl.hpp"
 #include "kernels/cpu/scoring-inl.hpp"
 #undef LOGIS_FORMULA
+
+// In double a single vector, since the few draws of an audit fill no more.
+void sum_float_levels(const LevelJob<float>& job) { sum_levels<Bundle<float>>(job); }
+void sum_double_levels(const LevelJob<double>& job) { sum_levels<Vector<double>>(job); }
 
 const Loops* table() {
   static const Loops instance = {
@@ -51,9 +59,9 @@ const Loops* table() {
     {multiply<float>, copy_row<float>, copy_panel<float>},
     {multiply<double>, copy_row<double>, copy_panel<double>},
     {read_rows<float>, add_remainders<float>, probability_moments<float>, write_changes<float>,
-     add_probabilities<float>},
+     add_probabilities<float>, add_effect<float>, sum_float_levels, Bundle<float>::kCount},
     {read_rows<double>, add_remainders<double>, probability_moments<double>, write_changes<double>,
-     add_probabilities<double>},
+     add_probabilities<double>, add_effect<double>, sum_double_levels, kLanes<double>},
     dot,
     newton_terms,
     scale_rows,

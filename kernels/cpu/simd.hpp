@@ -69,6 +69,11 @@ struct RealLoops {
   /// Adds weight * sigmoid(logit + t) for one panel.
   void (*add_probabilities)(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
                             double* totals, size_t count);
+  /// Adds the multiple of a varying effect to a row's products, whose scales must be one.
+  void (*add_effect)(const float* draws, Real multiplier, Real* products, size_t count);
+  /// For `level_lanes` draws.
+  void (*sum_levels)(const LevelJob<Real>& job);
+  size_t level_lanes;
 };
 
 struct Loops {

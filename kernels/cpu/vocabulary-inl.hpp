@@ -71,6 +71,19 @@ HWY_INLINE V scaled_down(V x, V exponent) {
   return hn::BitCast(Tag<V>(), hn::BitCast(bits, x) - hn::ShiftLeft<23>(hn::BitCast(bits, exponent)));
 }
 
+/// Of positive floats. Infinity counts as 2^128.
+template <Single V>
+HWY_INLINE V exponent_of(V x) {
+  const hn::RebindToSigned<Tag<V>> bits;
+  return hn::ConvertTo(Tag<V>(), hn::ShiftRight<23>(hn::BitCast(bits, x)) - hn::Set(bits, 127));
+}
+
+template <Single V>
+HWY_INLINE V mantissa_of(V x) {
+  const hn::RebindToSigned<Tag<V>> bits;
+  return hn::Or(hn::And(x, hn::BitCast(Tag<V>(), hn::Set(bits, 0x7fffff))), splat<V>(1));
+}
+
 #define LOGIS_EACH_PART(v) _Pragma("GCC unroll 4") for (size_t v = 0; (v) < kBundleVectors; ++(v))
 #define LOGIS_ON_BUNDLES(name)                                           \
   template <Bundled V, class... Others>                                  \
@@ -84,6 +97,7 @@ LOGIS_ON_BUNDLES(mul_add) LOGIS_ON_BUNDLES(magnitude) LOGIS_ON_BUNDLES(smaller) 
 LOGIS_ON_BUNDLES(if_negative) LOGIS_ON_BUNDLES(quotient) LOGIS_ON_BUNDLES(logarithm) LOGIS_ON_BUNDLES(plus)
 LOGIS_ON_BUNDLES(minus) LOGIS_ON_BUNDLES(times) LOGIS_ON_BUNDLES(scaled_up) LOGIS_ON_BUNDLES(scaled_down)
 LOGIS_ON_BUNDLES(exact_exponential) LOGIS_ON_BUNDLES(exact_log_one_plus) LOGIS_ON_BUNDLES(add_if_less)
+LOGIS_ON_BUNDLES(square_root) LOGIS_ON_BUNDLES(exponent_of) LOGIS_ON_BUNDLES(mantissa_of)
 template <Bundled V> HWY_INLINE V operator+(const V& a, const V& b) { return plus(a, b); }
 template <Bundled V> HWY_INLINE V operator-(const V& a, const V& b) { return minus(a, b); }
 template <Bundled V> HWY_INLINE V operator*(const V& a, const V& b) { return times(a, b); }
@@ -101,6 +115,15 @@ HWY_INLINE Bundle<T> load_bundle(const T* from) {
   Bundle<T> out;
   LOGIS_EACH_PART(v) out.part[v] = load(from + v * kLanes<T>);
   return out;
+}
+
+template <class V>
+HWY_INLINE V load_as(const Lane<V>* from) {
+  if constexpr (Bundled<V>) {
+    return load_bundle(from);
+  } else {
+    return load(from);
+  }
 }
 
 template <class T>

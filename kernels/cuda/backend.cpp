@@ -50,6 +50,9 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<Likelihood> likelihood(Rows rows) override { return make_likelihood(session_, std::move(rows)); }
+  std::unique_ptr<GroupedLikelihood> grouped_likelihood(const GroupedRows& rows) override {
+    return make_grouped_likelihood(session_, rows);
+  }
   std::unique_ptr<Scorer> scorer(const DrawSet& draws) override { return make_scorer(session_, draws); }
 
  private:

@@ -7,6 +7,7 @@ namespace logis::kernels::cuda {
 
 std::unique_ptr<DrawEngine> make_draw_engine(Session& session);
 std::unique_ptr<Likelihood> make_likelihood(Session& session, Rows rows);
+std::unique_ptr<GroupedLikelihood> make_grouped_likelihood(Session& session, const GroupedRows& rows);
 std::unique_ptr<Scorer> make_scorer(Session& session, const DrawSet& draws);
 
 // These must be called from `Session::run`.

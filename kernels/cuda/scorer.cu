@@ -48,6 +48,7 @@ class CudaScorer final : public Scorer {
     Stripe stripe;
     const RowGeometry* geometry;
     Vectors<Operand> rows;
+    VaryingRows varying;
   };
 
  public:
@@ -67,6 +68,7 @@ class CudaScorer final : public Scorer {
       draws_ = pack_draws<Operand>(session_, session_.upload(set.draws).reshaped(set.stored, set.width()));
       couples_ = session_.upload<CoupleWeights<Real>>(couples);
       weights_ = session_.upload<double>(set.weights);
+      effects_ = upload_effects(set.effects);
       if constexpr (sizeof(Operand) == 2) fused_ = can_fuse<Sums>(session_, set.width());
       session_.wait();
     });
@@ -124,6 +126,17 @@ class CudaScorer final : public Scorer {
   }
 
  private:
+  Array<float> upload_effects(Cells<const float> effects) {
+    if (effects.size() == 0) return {nullptr, 0, 0};
+    return {session_.upload(effects.span()).memory(), effects.rows, effects.columns};
+  }
+
+  std::function<SampledRow()> sample_row(const Rows& rows, size_t r) {
+    return [row = fetch_rows(session_, rows.slice(r, 1)), varying = rows.varying.from(r)] {
+      return SampledRow{row(), varying};
+    };
+  }
+
   void score_for_host(const Prepared& prepared, const Scores& out) {
     const size_t count = prepared.stripe.count;
     std::vector<Array<double>> columns;
@@ -163,14 +176,14 @@ class CudaScorer final : public Scorer {
   /// Of the values that the caller gets, once they are there.
   void check_scores(const Rows& rows, const Scores& out) {
     struct Sampled {
-      std::function<FetchedRows()> row;
+      std::function<SampledRow()> row;
       Scores scores;
       Fetched<double> copy;
     };
     std::vector<Sampled> sample;
     for (size_t k = 0; k < std::min(kScoredRowsInCheck, rows.count); ++k) {
       const size_t r = k == 0 ? rows.count - 1 : session_.random_word() % rows.count;
-      Sampled& one = sample.emplace_back(Sampled{fetch_rows(session_, rows.slice(r, 1)), from_row(out, r), nullptr});
+      Sampled& one = sample.emplace_back(Sampled{sample_row(rows, r), from_row(out, r), nullptr});
       if (!rows.on_device) continue;
       Probe cells;
       for (const auto column : kScoreColumns) {
@@ -198,11 +211,11 @@ class CudaScorer final : public Scorer {
                       Segments(slots.subspan(prepared.stripe.first + first, tile.rows)), totals);
       });
     });
-    std::vector<std::function<FetchedRows()>> sampled;
-    for (const size_t r : checked) sampled.push_back(fetch_rows(session_, rows.slice(r, 1)));
+    std::vector<std::function<SampledRow()>> sampled;
+    for (const size_t r : checked) sampled.push_back(sample_row(rows, r));
     Fetched<double> sums = session_.fetch(totals);
     session_.then([&] {
-      std::vector<FetchedRows> members;
+      std::vector<SampledRow> members;
       members.reserve(sampled.size());
       for (const auto& row : sampled) members.push_back(row());
       const Range draws = session_.pick(totals.rows, kDrawsInTotalsCheck);
@@ -223,7 +236,7 @@ class CudaScorer final : public Scorer {
         for (size_t r = sampled.first; r < sampled.first + sampled.count; ++r) {
           const size_t own = r - stripe.first - first;
           if (own >= tile.rows) continue;
-          session_.then([this, found = out + r, row = fetch_rows(session_, rows.slice(r, 1)),
+          session_.then([this, found = out + r, row = sample_row(rows, r),
                          geometry = session_.fetch(Cells<const RowGeometry>{tile.geometry + own, 1}),
                          products = probe(session_, {tile.products.column(own).slice(0, tile.stored)})] {
             for (double& product : *products) product *= geometry->front().length;
@@ -239,13 +252,22 @@ class CudaScorer final : public Scorer {
 
   template <class Body>
   void for_each_prepared(const Rows& rows, const Body& body) {
+    const size_t in_row = rows.varying.terms_in_row;
+    const Array<float> new_effects = upload_effects(rows.varying.new_effects);
+    Array<VaryingTerm> terms;
+    Array<double> bounds;
+    if (in_row > 0) {
+      terms = session_.upload(std::span(rows.varying.terms, rows.count * in_row));
+      bounds = session_.upload(std::span(rows.varying.bounds, rows.count));
+    }
     Feed(session_, rows, Feed::Use::one_pass).for_each_stripe([&](const Stripe& stripe) {
       const Array<RowGeometry> geometry = session_.make<RowGeometry>(stripe.count);
+      const VaryingRows varying = VaryingRows{in_row, terms.values, bounds.values, new_effects}.from(stripe.first);
       Vectors<Operand> packed;
       frame_.whiten(session_, stripe, [&](const WhitenedRows& whitened) {
-        packed = pack_unit_rows<Operand>(session_, stripe, whitened, geometry.values);
+        packed = pack_unit_rows<Operand>(session_, stripe, whitened, varying, radius_, geometry.values);
       });
-      body(Prepared{stripe, geometry.values, packed});
+      body(Prepared{stripe, geometry.values, packed, varying});
     });
   }
 
@@ -260,6 +282,10 @@ class CudaScorer final : public Scorer {
       const size_t count = std::min(most, prepared.rows.count - first);
       const Array<Real> products =
           dot_products<Real>(session_, draws_, {0, draws}, prepared.rows, {first, round_up(count, kAligned)});
+      if (prepared.varying.terms_in_row > 0) {
+        add_effects<Real>(session_.stream(), prepared.varying.from(first), effects_, prepared.geometry + first,
+                          products.slice(0, draws_.count).column(0, count));
+      }
       body(first, RowTile<Real>{products, count, draws_.count, sides_, prepared.geometry + first});
     }
   }
@@ -274,6 +300,7 @@ class CudaScorer final : public Scorer {
   Vectors<Operand> draws_;
   Array<CoupleWeights<Real>> couples_;
   Array<double> weights_;
+  Array<float> effects_;
 };
 
 }  // namespace

@@ -96,15 +96,17 @@ struct ChangeTerm {
   }
 };
 
+/// `varying` is in device memory.
 template <class Operand>
 Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, const WhitenedRows& whitened,
-                                RowGeometry* geometry) {
+                                VaryingRows varying, double radius, RowGeometry* geometry) {
   const Array<double> memory = session.make<double>(stripe.count);
   const Cells<double> inverse_lengths = memory;
   for_each(session.stream(), stripe.count, [=] __device__(size_t r) {
     const double squares = whitened.squared_length(r);
     const double logit = whitened.centre_products[r] + stripe.observations[r].offset;
-    const double length = std::isfinite(logit + squares) ? std::sqrt(squares) : NAN;
+    const double extra = varying.terms_in_row == 0 ? 0 : length_like(varying.bounds[r], radius);
+    const double length = std::isfinite(logit + squares + extra) ? std::sqrt(squares) + extra : NAN;
     const double shrinking = length >= 0 ? shrinking_for(length) : NAN;
     geometry[r] = {shrinking * logit, shrinking * length};
     inverse_lengths(r) = length > 0 ? 1 / length : 0;
@@ -114,6 +116,20 @@ Vectors<Operand> pack_unit_rows(const Session& session, const Stripe& stripe, co
                                  const double cell = whitened.rows(r, j);
                                  return inverse_lengths(r) > 0 ? cell * inverse_lengths(r) : 0.0;
                                });
+}
+
+/// Adds the varying terms to the products of unit rows: draws x rows. All the arrays are in device memory.
+template <class Real>
+void add_effects(cudaStream_t stream, VaryingRows varying, Cells<const float> effects, const RowGeometry* geometry,
+                 Cells<Real> products) {
+  for_each(stream, products.rows, products.columns, [=] __device__(size_t s, size_t r) {
+    Real sum = 0;
+    for (size_t k = 0; k < varying.terms_in_row; ++k) {
+      const VaryingTerm term = varying.terms[r * varying.terms_in_row + k];
+      sum += Real{term.multiplier} * draws_of(term, effects, varying.new_effects)[s];
+    }
+    if (geometry[r].length > 0) products(s, r) += sum / static_cast<Real>(geometry[r].length);
+  });
 }
 
 template <class Real>

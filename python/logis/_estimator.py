@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from logis import _arrays, _core, _inputs, _labels, _options
+from logis import _arrays, _core, _inputs, _labels, _multilevel, _options
 from logis._messages import WARNED_OF, DataNotice, UnreliableFitWarning
 from logis._results import Expectation, Loo, Summary, storable_names
 from logis._sampling import doubles
@@ -54,6 +54,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         Posterior means for the log odds of `positive_`, in the data's own units.
     coef_names_
         What each entry of `coef_` belongs to: X's columns, unless a category or a formula makes others.
+    hyperparameters_
+        The posterior mean of each learnt scale and correlation, by name.
     log_evidence_
         The log marginal likelihood.
     reliable_
@@ -89,16 +91,21 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return self
 
     def predict_posterior(
-        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None
+        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None, new_levels: str | Sequence[str] = (),
     ) -> dict[str, Any]:
         """Return the columns of `logis predict`: p and sd; lower and upper; p_below. p is that of `positive_`.
 
-        A row of a table that cannot be scored gets NaN, with a warning.
+        A row of a table that cannot be scored gets NaN, with a warning. Every level of the groupings in `new_levels`
+        counts as one that the fit did not see.
         """
-        return self._scores(X, interval, below, offset, blanks=True)
+        groupings = [new_levels] if isinstance(new_levels, str) else list(new_levels)
+        check_is_fitted(self)
+        if groupings and not self._summary["groupings"]:
+            raise ValueError("new_levels needs a model with a term such as (1 | g)")
+        return self._scores(X, interval, below, offset, blanks=True, new_levels=groupings)
 
     def _scores(
-        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool
+        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool, new_levels: Sequence[str] = ()
     ) -> dict[str, Any]:
         check_is_fitted(self)
         require_aligned(X=X, offset=offset)
@@ -128,6 +135,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
                     below,
                     None if offset is None else np.asarray(offset)[first : first + step],
                     blanks=blanks,
+                    new_levels=new_levels,
                 )
                 for first in range(0, max(X.shape[0], 1), step)
             ]
@@ -146,7 +154,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
             if not by_table:
                 raise ValueError("X or the offset has NaN or inf; for missing cells, fit with `missing`")
         options = _options.options_of(compute)
-        scores = predictor.predict_table(self._table_of(X, offset, options), interval, below, options)
+        scores = predictor.predict_table(self._table_of(X, offset, options), interval, below, list(new_levels), options)
         for code, text in scores["notices"]:
             if code == "rows_not_scored" and not blanks:
                 raise ValueError(f"{text}; predict_posterior gives such rows NaN")
@@ -184,8 +192,19 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     def posterior_draws(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the draws (draws x coefficients, the intercept first) and their weights."""
         check_is_fitted(self)
-        values, weights = self._model.draws()
+        values, weights, _, _ = self._model.draws(False)
         return values.reshape(len(weights), -1), weights
+
+    def multilevel_draws(self) -> dict[str, NDArray[np.float64]]:
+        """Return the same draws of each hyperparameter, and of each varying effect (draws x levels), by name."""
+        check_is_fitted(self)
+        _, weights, hyperparameters, effects = self._model.draws(True)
+        return _multilevel.by_name(self._model, len(weights), hyperparameters, effects)[0]
+
+    def group_effects(self, interval: float = 0.9) -> dict[str, NDArray[Any]]:
+        """Return the columns of `logis summary --groups`: how far each level lies from the population."""
+        check_is_fitted(self)
+        return _multilevel.effect_columns(self._model, interval)
 
     def expectation(self, function: Callable[[NDArray[np.float64]], Any]) -> Expectation:
         """Return the posterior mean of a function, which takes the whole matrix of `posterior_draws` at once."""
@@ -232,12 +251,18 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         import arviz
 
         check_is_fitted(self)
-        values, weights = self._model.equal_draws(draws or 0, self._summary["seed"])
-        names = [coefficient["name"] for coefficient in self._summary["coefficients"]]
-        posterior = dict(
-            zip(storable_names(names), values.reshape(1, len(weights), -1).transpose(2, 0, 1), strict=True)
+        values, weights, hyperparameters, effects = self._model.equal_draws(draws or 0, self._summary["seed"])
+        others, levels = _multilevel.by_name(self._model, len(weights), hyperparameters, effects)
+        names = [coefficient["name"] for coefficient in self._summary["coefficients"]] + list(others)
+        stored = storable_names(names + [f"{name} level" for name in levels])
+        variables = [*values.reshape(len(weights), -1).T, *others.values()]
+        posterior = {name: own[np.newaxis] for name, own in zip(stored, variables, strict=False)}
+        dimensions = stored[len(names) :]
+        return arviz.from_dict(
+            posterior if arviz.__version__.startswith("0.") else {"posterior": posterior},
+            coords=dict(zip(dimensions, levels.values(), strict=True)),
+            dims={name: [own] for name, own in zip(stored[len(names) - len(levels) :], dimensions, strict=False)},
         )
-        return arviz.from_dict(posterior if arviz.__version__.startswith("0.") else {"posterior": posterior})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the command line's model file."""
@@ -291,6 +316,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         if inputs.by_name:
             means = _inputs.aligned_coefficients(inputs, means, model.columns())
         self.coef_names_, self.coef_ = np.array(list(means), dtype=object), np.array([list(means.values())])
+        self.hyperparameters_ = {each["name"]: each["mean"] for each in found["hyperparameters"]}
         self.log_evidence_: float = found["log_evidence"]
         self.reliable_: bool | None = found["reliable"]
 

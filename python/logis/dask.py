@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dask.array as da
@@ -155,11 +155,11 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
         return self
 
     def _scores(
-        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool
+        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool, new_levels: Sequence[str] = ()
     ) -> dict[str, Any]:
         """For a Dask collection, each column is a lazy Dask array."""
         if not isinstance(X, da.Array | dd.DataFrame):
-            return super()._scores(X, interval, below, offset, blanks=blanks)
+            return super()._scores(X, interval, below, offset, blanks=blanks, new_levels=new_levels)
         check_is_fitted(self)
         names = _estimator.score_names(interval, below)
         local = _estimator.BayesianLogisticRegression()
@@ -170,7 +170,7 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
         offsets = [None] * len(blocks) if offset is None else _blocks(_aligned(offset, rows))
         model = delayed(local, name=f"logis-model-{uuid.uuid4()}", traverse=False)
         scores = [
-            delayed(_score)(model, block, own, interval, below, blanks)
+            delayed(_score)(model, block, own, interval, below, blanks, new_levels)
             for block, own in zip(blocks, offsets, strict=True)
         ]
         table = da.concatenate(
@@ -210,7 +210,8 @@ def _score(
     interval: float | None,
     below: float | None,
     blanks: bool,
+    new_levels: Sequence[str],
 ) -> Any:
     return np.column_stack(
-        list(model._scores(_on_host(block), interval, below, _on_host(offset), blanks=blanks).values())
+        list(model._scores(_on_host(block), interval, below, _on_host(offset), blanks=blanks, new_levels=new_levels).values())
     )

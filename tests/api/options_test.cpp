@@ -1,3 +1,4 @@
+#include "host/base/algebra.hpp"
 #include "logis/logis.h"
 #include "tests/support/arrow.hpp"
 #include "tests/support/support.hpp"
@@ -59,6 +60,45 @@ TEST(Options, InCThoseForTablesNeedATable) {
   ASSERT_EQ(logis_predictor_create(model, options, &predictor), LOGIS_OK);
   ASSERT_EQ(logis_predict_table(predictor, &batch.schema, &batch.array, &out), LOGIS_OK);
   EXPECT_TRUE(all_near(p, Predictor(fit(table, {.formula = "y ~ x1 * x2"})).predict(table).p, 0));
+  logis_predictor_free(predictor);
+  logis_model_free(model);
+  logis_options_free(options);
+}
+
+TEST(CApi, AMultilevelModelGivesItsScalesItsLevelsAndTheirDraws) {
+  Table table{60, {{"g", ColumnType::number}, {"y", ColumnType::number}}};
+  for (size_t r = 0; r < table.rows; ++r) {
+    table.columns[0].numbers.push_back(static_cast<double>(r % 3));
+    table.columns[1].numbers.push_back(r % 3 == 2 || r % 5 == 0 ? 1 : 0);
+  }
+  ArrowBatch batch(table);
+  logis_options* options = nullptr;
+  logis_model* model = nullptr;
+  ASSERT_EQ(logis_options_create(&options), LOGIS_OK);
+  ASSERT_EQ(logis_options_set(options, "formula", "y ~ (1 | g)"), LOGIS_OK);
+  ASSERT_EQ(logis_fit_table(&batch.stream, options, &model), LOGIS_OK);
+  logis_diagnostics found{};
+  logis_coefficient sd{};
+  logis_group_effect last{};
+  ASSERT_EQ(logis_model_diagnostics(model, &found), LOGIS_OK);
+  ASSERT_EQ(logis_model_hyperparameter(model, found.hyperparameters - 1, &sd), LOGIS_OK);
+  ASSERT_EQ(logis_model_group_effect(model, found.group_effects - 1, &last), LOGIS_OK);
+  EXPECT_STREQ(sd.name, "sd((Intercept) | g)");
+  EXPECT_STREQ(last.level, "2");
+  host::Vector sds(found.draws);
+  host::Matrix effects(found.group_effects, found.draws);
+  ASSERT_EQ(logis_model_multilevel_draws(model, sds.data(), effects.data()), LOGIS_OK);
+  EXPECT_NEAR(sds.mean(), sd.mean, 0.05 * sd.sd);
+  EXPECT_NEAR(effects.row(2).mean(), last.mean, 1e-9);
+
+  logis_predictor* predictor = nullptr;
+  std::vector<double> p(table.rows);
+  std::vector<double> spread(table.rows);
+  const std::array<const char*, 2> new_levels{"g", nullptr};
+  const logis_predictions out{.p = p.data(), .sd = spread.data(), .new_levels = new_levels.data()};
+  ASSERT_EQ(logis_predictor_create(model, nullptr, &predictor), LOGIS_OK);
+  ASSERT_EQ(logis_predict_table(predictor, &batch.schema, &batch.array, &out), LOGIS_OK);
+  EXPECT_NEAR(p[0], p[2], 0.03);
   logis_predictor_free(predictor);
   logis_model_free(model);
   logis_options_free(options);

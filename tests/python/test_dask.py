@@ -6,6 +6,7 @@ import signal
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from helpers import assert_close
@@ -118,3 +119,15 @@ def test_parquet_partitions_pair_up_and_pick_the_class_that_pandas_does(client, 
     assert_close(found, local.predict_proba(table[names], offset=table["shift"]), atol=1e-3)
     model.fit(lazy[names], lazy.label)
     assert_close(model.score(lazy[names], lazy.label), model.score(table[names], table.label))
+
+
+def test_a_multilevel_fit_takes_levels_that_span_partitions(client):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=600), "g": random.integers(0, 80, 600)})
+    table["y"] = (random.logistic(size=600) < table.x + table.g % 3 - 1).astype(int)
+    local = logis.BayesianLogisticRegression(formula="y ~ x + (1 | g)").fit(table)
+    model = logis.dask.BayesianLogisticRegression(formula="y ~ x + (1 | g)").fit(dd.from_pandas(table, npartitions=4))
+    assert_close(list(model.hyperparameters_.values()), list(local.hyperparameters_.values()), rtol=1e-3)
+    lazy = dd.from_pandas(table, npartitions=3)
+    found = model.predict_posterior(lazy, new_levels="g")["p"].compute()
+    assert_close(found, local.predict_posterior(table, new_levels="g")["p"], atol=1e-3)

@@ -33,11 +33,11 @@ ScoreChecker::ScoreChecker(const DrawSet& set) : draws_(set.draws.begin(), set.d
   set_.draws = {};
 }
 
-ScoreChecker::Logits ScoreChecker::logits_of(const FetchedRows& row, size_t first_draw, size_t draws) const {
+ScoreChecker::Logits ScoreChecker::logits_of(const SampledRow& row, size_t first_draw, size_t draws) const {
   const Dot central = SizedVector(set_.frame.centre).logit(row, 0);
   const SizedVector own = whitened(set_.frame, row, 0);
-  const double largest_change = std::sqrt(squared_norm(own.values)) * set_.radius;
-  const double error = product_rounding(set_.arithmetic, row.width) * largest_change +
+  const double largest_change = std::sqrt(squared_norm(own.values)) * set_.radius + row.varying.bound(0);
+  const double error = product_rounding(set_.arithmetic, row.width + row.varying.terms_in_row) * largest_change +
                        (set_.arithmetic == Arithmetic::float64 ? 0 : 4 * kFloatRounding * std::fabs(central.value)) +
                        kDoubleRounding * (central.size + std::sqrt(squared_norm(own.sizes)) * set_.radius);
   Logits logits{central.value, largest_change, error, std::vector<double>(draws)};
@@ -45,6 +45,10 @@ ScoreChecker::Logits ScoreChecker::logits_of(const FetchedRows& row, size_t firs
     const float* column = &draws_[j * set_.stored + first_draw];
     const double cell = own.values[j];
     for (size_t s = 0; s < draws; ++s) logits.changes[s] += cell * column[s];
+  }
+  for (const VaryingTerm term : row.varying.of(0)) {
+    const float* effect = draws_of(term, set_.effects, row.varying.new_effects) + first_draw;
+    for (size_t s = 0; s < draws; ++s) logits.changes[s] += double{term.multiplier} * effect[s];
   }
   return logits;
 }
@@ -87,7 +91,7 @@ double ScoreChecker::weight_under(const Logits& logits, double limit) const {
   return sum;
 }
 
-void ScoreChecker::check_scores(const FetchedRows& row, const Scores& found) const {
+void ScoreChecker::check_scores(const SampledRow& row, const Scores& found) const {
   constexpr double kLargestFloat = 1e18;  // whose square is one too
   const Logits logits = logits_of(row, 0, set_.stored);
   if (!std::isfinite(logits.central + logits.largest_change))
@@ -115,14 +119,14 @@ void ScoreChecker::check_scores(const FetchedRows& row, const Scores& found) con
   }
 }
 
-void ScoreChecker::check_total(std::span<const FetchedRows> rows, size_t first_draw,
+void ScoreChecker::check_total(std::span<const SampledRow> rows, size_t first_draw,
                                std::span<const double> found) const {
   constexpr double kLeastProbability = 1e-34;  // where float's exponential saturates
   const size_t side = first_draw / set_.stored;
   const size_t first = first_draw % set_.stored;
   const size_t count = std::min(found.size(), set_.stored - first);
   std::vector<Dot> own(count);
-  for (const FetchedRows& row : rows) {
+  for (const SampledRow& row : rows) {
     const Logits logits = logits_of(row, first, count);
     const double weight = row.observations[0].weight;
     for (size_t s = 0; s < count; ++s) {
@@ -136,7 +140,7 @@ void ScoreChecker::check_total(std::span<const FetchedRows> rows, size_t first_d
   for (size_t s = 0; s < count; ++s) require_near("a group's total", found[s], own[s].value, own[s].size);
 }
 
-void ScoreChecker::check_left_out(const FetchedRows& row, double logit, std::span<const double> changes,
+void ScoreChecker::check_left_out(const SampledRow& row, double logit, std::span<const double> changes,
                                   const LeftOut& found) const {
   const Logits logits = logits_of(row, 0, set_.stored);
   require_near("a row's logit", logit, logits.central, logits.error);

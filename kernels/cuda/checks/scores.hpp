@@ -6,20 +6,24 @@
 
 namespace logis::kernels::cuda {
 
+struct SampledRow : FetchedRows {
+  VaryingRows varying;
+};
+
 class ScoreChecker {
  public:
-  /// Copies the draws.
+  /// Copies the draws, and borrows their varying effects.
   explicit ScoreChecker(const DrawSet& set);
 
   /// `row` is one row, and `found` points at its scores.
-  void check_scores(const FetchedRows& row, const Scores& found) const;
+  void check_scores(const SampledRow& row, const Scores& found) const;
 
   /// `found` has the sums over `rows` at the draws from `first_draw`.
-  void check_total(std::span<const FetchedRows> rows, size_t first_draw, std::span<const double> found) const;
+  void check_total(std::span<const SampledRow> rows, size_t first_draw, std::span<const double> found) const;
 
   /// The GPU's logit and its changes at the stored draws are checked first, and then used: Pareto k is too sensitive to
   /// be had from differently rounded ones.
-  void check_left_out(const FetchedRows& row, double logit, std::span<const double> changes,
+  void check_left_out(const SampledRow& row, double logit, std::span<const double> changes,
                       const LeftOut& found) const;
 
  private:
@@ -30,7 +34,7 @@ class ScoreChecker {
     double error;           ///< Bounds the GPU's rounding in the logit at any draw.
     std::vector<double> changes;
   };
-  Logits logits_of(const FetchedRows& row, size_t first_draw, size_t draws) const;
+  Logits logits_of(const SampledRow& row, size_t first_draw, size_t draws) const;
 
   void check_moments(const Logits& logits, double mean, double sd) const;
 
