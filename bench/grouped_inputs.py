@@ -27,7 +27,9 @@ class Grouped(NamedTuple):
 
 
 PUBLIC = {
-    "cbpp": Grouped("incidence", ["period"], ["herd"], "transform(lme4::cbpp, period = paste0('p', period))", trials="size"),
+    "cbpp": Grouped(
+        "incidence", ["period"], ["herd"], "transform(lme4::cbpp, period = paste0('p', period))", trials="size"
+    ),
     "contraception": Grouped("use", ["age", "livch", "urban"], ["district"], "mlmRev::Contraception", "1 + urban"),
     "toenail": Grouped(
         "severe",

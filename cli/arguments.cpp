@@ -218,11 +218,13 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   CLI::App& summary = add("summary", "Print a saved model's posterior", run_summary);
   add_model(summary);
   CLI::Option* odds_ratios = own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
-  own(summary).flag("--groups", "Write each level's effects as CSV instead, and add them to any saved draws", a.groups)->excludes(odds_ratios)->excludes("--json");
+  own(summary)
+      .flag("--groups", "Write each level's effects as CSV instead, and add them to any saved draws", a.groups)
+      ->excludes(odds_ratios)
+      ->excludes("--json");
   CLI::Option* saved = own(summary).text("--save-draws", "FILE", "Write equally weighted draws", a.save_draws);
   own(summary).declared("seed", "For those draws")->needs(saved);
-  own(summary)
-      .flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim);
+  own(summary).flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim);
 
   add("compare", "Compare models of the same rows by evidence and LOO", run_compare)
       .add_option("MODEL", a.models, "Model files")

@@ -57,7 +57,8 @@ std::string event_of(const Summary& summary);
 
 void report_rows(const std::vector<RowNotice>& notices, Terminal& terminal);
 
-ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds, Terminal& terminal);
+ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
+                        Terminal& terminal);
 
 /// Says so, if the model is not to be trusted.
 ExitStatus status_of(const Model& model, std::string_view name, Terminal& terminal);

@@ -6,7 +6,7 @@
 namespace logis::cli {
 
 ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
-                Terminal& terminal) {
+                        Terminal& terminal) {
   const Summary& summary = model.summary();
   terminal.clear();
   for (const Notice& notice : summary.notices) terminal.notice(notice.text());

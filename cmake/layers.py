@@ -6,7 +6,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # From the bottom up. Each may include itself and those before it; the clients may include only the first.
-HOST = [f"host/{name}" for name in ("base", "table", "design", "rows", "model", "inference", "multilevel", "posterior", "api")]
+HOST = [
+    f"host/{name}"
+    for name in ("base", "table", "design", "rows", "model", "inference", "multilevel", "posterior", "api")
+]
 LAYERS = ["include/logis", "kernels", *HOST]
 ALLOWED = {layer: LAYERS[: k + 1] for k, layer in enumerate(LAYERS)} | {c: [LAYERS[0], c] for c in ("cli", "python")}
 

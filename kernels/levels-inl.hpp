@@ -103,7 +103,8 @@ class LevelIntegral {
           effect_slope[i] = mul_add(splat<V>(cells(r)[layout_.effect_multiplier(i)]), own, effect_slope[i]);
       }
       for (size_t i = 0; i != kEffects; ++i) {
-        for (size_t j = 0; j <= i; ++j) add_to_gradient(layout_.parameters + triangle(i) + j, effect_slope[i], standard[j]);
+        for (size_t j = 0; j <= i; ++j)
+          add_to_gradient(layout_.parameters + triangle(i) + j, effect_slope[i], standard[j]);
       }
     }
     for (size_t r = 0; r < rows_; ++r) {

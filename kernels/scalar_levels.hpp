@@ -16,7 +16,9 @@ template <class V> LOGIS_FORMULA void store(V x, V* to) { *to = x; }
 
 // Of a float that is at least one. Infinity counts as the largest.
 LOGIS_FORMULA float exponent_of(float x) { return static_cast<float>(std::ilogb(std::fmin(x, 0x1p127F))); }
-LOGIS_FORMULA float mantissa_of(float x) { return std::scalbn(std::fmin(x, 0x1p127F), -static_cast<int>(exponent_of(x))); }
+LOGIS_FORMULA float mantissa_of(float x) {
+  return std::scalbn(std::fmin(x, 0x1p127F), -static_cast<int>(exponent_of(x)));
+}
 
 #include "kernels/levels-inl.hpp"
 

@@ -50,17 +50,22 @@ LOGIS_HOST_DEVICE inline Site smoothed_log_sigmoid(double mean, double variance)
   return {reflect ? 1 - slope : slope, std::fmax(slope * slope - second / total, 0.0)};
 }
 
-/// The site of one success, at the marginal's mean.
+/// The site that one success should have at the marginal's mean, if the marginal now holds this one.
+LOGIS_HOST_DEVICE inline Site matched_site(Site site, double mean, double variance, double least_cavity_share) {
+  const double cavity_variance = variance / std::fmax(1 - site.curvature * variance, least_cavity_share);
+  const double cavity_mean = mean - cavity_variance * site.slope;
+  const Site tilted = smoothed_log_sigmoid(cavity_mean, cavity_variance);
+  const double gain = 1 / std::fmax(1 - tilted.curvature * cavity_variance, 0.01);
+  return {gain * (tilted.slope - tilted.curvature * (mean - cavity_mean)), gain * tilted.curvature};
+}
+
+/// The same, from no site.
 LOGIS_HOST_DEVICE inline Site success_site(double mean, double variance) {
   constexpr int kRounds = 3;
   constexpr double kLeastCavityShare = 0.1;
   Site site;
   for (int round = 0; round < kRounds; ++round) {
-    const double cavity_variance = variance / std::fmax(1 - site.curvature * variance, kLeastCavityShare);
-    const double cavity_mean = mean - cavity_variance * site.slope;
-    const Site tilted = smoothed_log_sigmoid(cavity_mean, cavity_variance);
-    const double gain = 1 / std::fmax(1 - tilted.curvature * cavity_variance, 0.01);
-    site = {gain * (tilted.slope - tilted.curvature * (mean - cavity_mean)), gain * tilted.curvature};
+    site = matched_site(site, mean, variance, kLeastCavityShare);
     if (site.slope * site.slope * variance + site.curvature * variance < 1e-3) break;  // the cavity is the marginal
   }
   return site;

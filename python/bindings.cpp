@@ -173,7 +173,8 @@ void bind_inputs(nb::module_& m) {
 
 void bind_model(nb::module_& m) {
   const auto draws_to_python = [](Draws draws) {
-    return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)), to_numpy(std::move(draws.hyperparameters)), to_numpy(std::move(draws.group_effects)));
+    return nb::make_tuple(to_numpy(std::move(draws.values)), to_numpy(std::move(draws.weights)),
+                          to_numpy(std::move(draws.hyperparameters)), to_numpy(std::move(draws.group_effects)));
   };
   nb::class_<Model>(m, "Model")
       .def("json", [](const Model& model) { return to_json(model.summary(), {}, false, Wording::parameters); })

@@ -54,7 +54,9 @@ def nuts(table: Any, terms: Terms) -> dict[str, Any]:
         as_new = logits[0]
         for k, (grouping, column, effects) in enumerate(terms):
             names = [name.replace("one", "(Intercept)") for name in effects]
-            root = jnp.diag(jnp.stack([numpyro.sample(f"sd({name} | {grouping})", distributions.Exponential()) for name in names]))
+            root = jnp.diag(
+                jnp.stack([numpyro.sample(f"sd({name} | {grouping})", distributions.Exponential()) for name in names])
+            )
             if len(names) > 1:
                 factor = numpyro.sample(f"_factor {k}", distributions.LKJCholesky(len(names)))
                 root = root @ factor
@@ -68,7 +70,9 @@ def nuts(table: Any, terms: Terms) -> dict[str, Any]:
         numpyro.deterministic("new", jax.nn.sigmoid(as_new))
         numpyro.factor("_y", table.w.to_numpy() @ distributions.Bernoulli(logits=logits).log_prob(table.y.to_numpy()))
 
-    chains = infer.MCMC(infer.NUTS(model, target_accept_prob=0.9), num_warmup=500, num_samples=3 * NUTS_DRAWS, progress_bar=False)
+    chains = infer.MCMC(
+        infer.NUTS(model, target_accept_prob=0.9), num_warmup=500, num_samples=3 * NUTS_DRAWS, progress_bar=False
+    )
     chains.run(jax.random.key(0))
     return {name: np.asarray(draws) for name, draws in chains.get_samples().items() if not name.startswith("_")}
 
@@ -79,13 +83,20 @@ def against_nuts(_: Any, report: common.Report) -> None:
         model = logis.BayesianLogisticRegression(formula=f"y ~ x + {written}", weights="w", offset="shift").fit(table)
         common.require_reliable(written, model)
         summary = model.summary()
-        found = {each["name"]: (each["mean"], each["sd"]) for each in summary["coefficients"] + summary["hyperparameters"]}
+        found = {
+            each["name"]: (each["mean"], each["sd"]) for each in summary["coefficients"] + summary["hyperparameters"]
+        }
         for name, groupings in ("seen", []), ("new", [term[0] for term in terms]):
             scores = model.predict_posterior(table[:1], new_levels=groupings)
             found[name] = scores["p"][0], scores["sd"][0]
-        errors = [np.subtract(found[name], (draws.mean(), draws.std())) / draws.std() for name, draws in nuts(table, terms).items()]
+        errors = [
+            np.subtract(found[name], (draws.mean(), draws.std())) / draws.std()
+            for name, draws in nuts(table, terms).items()
+        ]
         note = f"{summary['method']}, {summary['seconds']['total']:.2f} s"
-        report.line(f"{written}: worst mean or sd against NUTS, in sds", float(np.abs(errors).max()), high=0.15, note=note)
+        report.line(
+            f"{written}: worst mean or sd against NUTS, in sds", float(np.abs(errors).max()), high=0.15, note=note
+        )
 
 
 def error_bars(options: Any, report: common.Report) -> None:
@@ -94,7 +105,9 @@ def error_bars(options: Any, report: common.Report) -> None:
         fits = [json.loads(common.run(*words, seed).output) for seed in range(1, SEEDS + 1)]
         estimates = {"log evidence": [(fit["log_evidence"], fit["log_evidence_se"]) for fit in fits]}
         for k, each in enumerate(fits[0]["hyperparameters"]):
-            estimates[each["name"]] = [(fit["hyperparameters"][k]["mean"], fit["hyperparameters"][k]["mcse"]) for fit in fits]
+            estimates[each["name"]] = [
+                (fit["hyperparameters"][k]["mean"], fit["hyperparameters"][k]["mcse"]) for fit in fits
+            ]
         for label, pairs in estimates.items():
             values, errors = np.transpose(pairs)
             report.line(f"{name}: {label}, spread / error", values.std(ddof=1) / np.sqrt(np.mean(errors**2)), 0.7, 1.4)
@@ -118,7 +131,13 @@ def ranks_in_one_run(random: np.random.Generator, levels: int, rows_in_level: in
 
 def calibration(options: Any, report: common.Report) -> None:
     random = np.random.default_rng(0)
-    for levels, rows_in_level, has_slope in (4, 30, True), (40, 2, False), (150, 2, False), (30, 4, True), (200, 3, True):
+    for levels, rows_in_level, has_slope in (
+        (4, 30, True),
+        (40, 2, False),
+        (150, 2, False),
+        (30, 4, True),
+        (200, 3, True),
+    ):
         runs = pd.DataFrame([ranks_in_one_run(random, levels, rows_in_level, has_slope) for _ in range(options.runs)])
         label = f"{levels} levels of {rows_in_level}"
         report.line(f"{label}: share of fits that are unreliable", runs.iloc[:, 0].isna().mean(), high=0.02)

@@ -77,9 +77,13 @@ def run_large(options: Any, report: common.Report) -> None:
             frame.to_parquet(path)
             done, megabytes = common.run_for_peak(options.logis, "fit", path, *table.flags, "--json", "-o", model_file)
             for found, (_, sd) in zip(json.loads(done.output)["hyperparameters"], LARGE[name].values(), strict=True):
-                report.line(f"{name}: {found['name']} from the truth, in sds", abs(found["mean"] - sd) / found["sd"], high=4)
+                report.line(
+                    f"{name}: {found['name']} from the truth, in sds", abs(found["mean"] - sd) / found["sd"], high=4
+                )
             theirs = time_gpboost(frame, table)
-            report.line(f"{name}: GPBoost / logis", theirs / done.seconds, 1, note=f"{theirs:.3g} s and {done.seconds:.3g} s")
+            report.line(
+                f"{name}: GPBoost / logis", theirs / done.seconds, 1, note=f"{theirs:.3g} s and {done.seconds:.3g} s"
+            )
             report.line(f"{name}: peak MB", megabytes, high=4000)
             report.line(f"{name}: MB of the model file", model_file.stat().st_size / 1e6, high=500)
             report_prediction(frame, model_file, report, name)

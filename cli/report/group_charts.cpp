@@ -33,9 +33,10 @@ std::string ranked_levels(std::vector<const GroupEffect*> levels) {
     plot.dot(rank, level.mean, colour, 2.5);
   }
   const std::string title = fmt::format("{} by {}", levels[0]->effect, levels[0]->grouping);
-  return fmt::format("<h3>{}</h3><p>{}The lowest is {}, and the highest {}.</p>{}", escaped(title),
-                     drawn < levels.size() ? fmt::format("{} of the {} levels, evenly by rank. ", drawn, levels.size()) : "",
-                     escaped(levels.front()->level), escaped(levels.back()->level), plot.svg(title));
+  return fmt::format(
+      "<h3>{}</h3><p>{}The lowest is {}, and the highest {}.</p>{}", escaped(title),
+      drawn < levels.size() ? fmt::format("{} of the {} levels, evenly by rank. ", drawn, levels.size()) : "",
+      escaped(levels.front()->level), escaped(levels.back()->level), plot.svg(title));
 }
 
 }  // namespace

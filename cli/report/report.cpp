@@ -57,7 +57,8 @@ std::string overview(const Summary& s) {
                   style, escaped(s.verdict), s.rows, s.rows_dropped, escaped(s.method), s.draws, escaped(s.reason),
                   escaped(s.device), escaped(s.precision), s.log_evidence);
   if (s.log_evidence_se) html += fmt::format(" ± {:.2g}", *s.log_evidence_se);
-  for (const GroupingSize& grouping : s.groupings) html += fmt::format("<dt>Grouping<dd>{}, with {} levels", escaped(grouping.name), grouping.levels);
+  for (const GroupingSize& grouping : s.groupings)
+    html += fmt::format("<dt>Grouping<dd>{}, with {} levels", escaped(grouping.name), grouping.levels);
   if (s.loo) html += fmt::format("<dt>elpd (LOO)<dd>{:.1f} ± {:.1f}", s.loo->elpd, s.loo->se);
   for (const Notice& notice : s.notices) html += "<dt>Notice<dd>" + escaped(notice.text());
   return html + "</dl>";
@@ -66,11 +67,11 @@ std::string overview(const Summary& s) {
 std::string intervals(std::string_view heading, const std::vector<Coefficient>& all) {
   if (all.empty()) return {};
   const std::vector<size_t> chosen = choose(all, kMostIntervals);
-  std::string html =
-      fmt::format("<h2>{}</h2>", heading) + "<p>In the data's own units. Each bar is the central 90% interval against zero, on a scale "
-      "of its own." +
-      selection_note(chosen.size(), all.size()) +
-      R"(</p><div class="scroll"><table><tr><th>name<th>mean<th>sd<th>5%<th>95%<th>)";
+  std::string html = fmt::format("<h2>{}</h2>", heading) +
+                     "<p>In the data's own units. Each bar is the central 90% interval against zero, on a scale "
+                     "of its own." +
+                     selection_note(chosen.size(), all.size()) +
+                     R"(</p><div class="scroll"><table><tr><th>name<th>mean<th>sd<th>5%<th>95%<th>)";
   for (const size_t j : chosen) {
     const Coefficient& c = all[j];
     const double reach = std::max({-c.lower, c.upper, 1e-300});
@@ -88,13 +89,16 @@ std::string densities(const Model& model) {
   const std::vector<Coefficient>& all = model.summary().coefficients;
   const std::vector<size_t> chosen = choose(all, kMostDensities);
   std::string html =
-      "<h2>Marginal densities</h2><p>The posterior (blue), and where there is one the Laplace fit (orange, dashed) and the prior (grey)." +
+      "<h2>Marginal densities</h2><p>The posterior (blue), and where there is one the Laplace fit (orange, dashed) and "
+      "the prior (grey)." +
       selection_note(chosen.size(), all.size()) + "</p>";
   for (const size_t j : chosen) {
     const Marginal m = model.marginal(j);
-    Plot plot({"", m.x.front(), m.x.back()},
-              {"", 0, 1.08 * std::max(std::ranges::max(m.posterior), m.laplace.empty() ? 0 : std::ranges::max(m.laplace)), false, false}, 235,
-              150);
+    Plot plot(
+        {"", m.x.front(), m.x.back()},
+        {"", 0, 1.08 * std::max(std::ranges::max(m.posterior), m.laplace.empty() ? 0 : std::ranges::max(m.laplace)),
+         false, false},
+        235, 150);
     plot.band(m.x, std::vector<double>(m.x.size()), m.posterior, kColours[0]);
     plot.line(m.x, m.prior, kGrey);
     plot.line(m.x, m.posterior, kColours[0]);
@@ -141,7 +145,8 @@ ExitStatus run_report(Arguments& arguments, Terminal& terminal) {
   const std::string title = escaped(fmt::format("P({}), by logis", event_of(summary)));
   std::string html =
       fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}{}{}", kHead, title, title, overview(summary),
-                  intervals("Coefficients", summary.coefficients), intervals("Learnt scales", summary.hyperparameters), groupings_section(model), densities(model), weight_tail(model));
+                  intervals("Coefficients", summary.coefficients), intervals("Learnt scales", summary.hyperparameters),
+                  groupings_section(model), densities(model), weight_tail(model));
   if (!arguments.data.paths.empty()) {
     const Table table = read_for_model(model, arguments.data, false, arguments.compute(), terminal);
     const Predictor predictor(model, Terminal::warn_of_fallback(terminal.watch(arguments.compute())));

@@ -119,7 +119,8 @@ PredictOptions options_for(const logis_predictions* out) {
   PredictOptions options;
   if (required(out, "out")->lower != nullptr || out->upper != nullptr) options.interval = out->interval;
   if (out->p_below != nullptr) options.below = out->below;
-  for (const char* const* name = out->new_levels; name != nullptr && *name != nullptr; ++name) options.new_levels.emplace_back(*name);
+  for (const char* const* name = out->new_levels; name != nullptr && *name != nullptr; ++name)
+    options.new_levels.emplace_back(*name);
   return options;
 }
 
@@ -129,7 +130,9 @@ const Entry& entry_at(const std::vector<Entry>& all, size_t index, std::string_v
   return all[index];
 }
 
-logis_coefficient to_c(const Coefficient& c) { return {c.name.c_str(), c.mean, c.sd, c.mcse, c.lower, c.median, c.upper}; }
+logis_coefficient to_c(const Coefficient& c) {
+  return {c.name.c_str(), c.mean, c.sd, c.mcse, c.lower, c.median, c.upper};
+}
 
 }  // namespace
 
@@ -195,25 +198,30 @@ logis_status logis_model_diagnostics(const logis_model* model, logis_diagnostics
                              s.pareto_k.value_or(NAN),
                              s.log_evidence,
                              s.log_evidence_se.value_or(NAN),
-                             s.verdict.c_str(), s.hyperparameters.size(), group_effects};
+                             s.verdict.c_str(),
+                             s.hyperparameters.size(),
+                             group_effects};
   });
 }
 
 logis_status logis_model_coefficient(const logis_model* model, size_t index, logis_coefficient* out) {
   return guarded([&] {
-    *required(out, "out") = to_c(entry_at(required(model, "model")->model.summary().coefficients, index, "coefficient"));
+    *required(out, "out") =
+        to_c(entry_at(required(model, "model")->model.summary().coefficients, index, "coefficient"));
   });
 }
 
 logis_status logis_model_hyperparameter(const logis_model* model, size_t index, logis_coefficient* out) {
   return guarded([&] {
-    *required(out, "out") = to_c(entry_at(required(model, "model")->model.summary().hyperparameters, index, "hyperparameter"));
+    *required(out, "out") =
+        to_c(entry_at(required(model, "model")->model.summary().hyperparameters, index, "hyperparameter"));
   });
 }
 
 logis_status logis_model_group_effect(const logis_model* model, size_t index, logis_group_effect* out) {
   return guarded([&] {
-    std::call_once(required(model, "model")->group_effects_made, [&] { model->group_effects = model->model.group_effects(); });
+    std::call_once(required(model, "model")->group_effects_made,
+                   [&] { model->group_effects = model->model.group_effects(); });
     const GroupEffect& e = entry_at(model->group_effects, index, "group effect");
     *required(out, "out") = {e.grouping.c_str(), e.level.c_str(), e.effect.c_str(), e.mean, e.sd, e.lower, e.upper};
   });

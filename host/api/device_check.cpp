@@ -54,7 +54,8 @@ struct Example {
     return made;
   }
 
-  std::unique_ptr<kernels::Scorer> scorer(Backend& backend, Arithmetic arithmetic, size_t sides = 2, kernels::Cells<const float> effects = {nullptr, 0, 0}) const {
+  std::unique_ptr<kernels::Scorer> scorer(Backend& backend, Arithmetic arithmetic, size_t sides = 2,
+                                          kernels::Cells<const float> effects = {nullptr, 0, 0}) const {
     const size_t count = sides * kDraws;
     return backend.scorer({frame, kDraws, count, draws.rowwise().norm().maxCoeff() * 1.001, span_of(draws),
                            Results(count, 1 / static_cast<double>(count)), arithmetic, effects});
@@ -143,14 +144,17 @@ Results level_sums(Backend& backend, const Example& data, size_t effects, bool i
   kernels::GroupedRows rows{{kFeatures, 1, effects, kFeatures + kSlotLevels, is_plain}};
   for (size_t r = 0; r < kRows; ++r) {
     if (r % kRowsInLevel == 0) rows.starts.push_back(r);
-    for (size_t j = 0; j < kFeatures + 1 + effects; ++j) rows.cells.push_back(is_plain && j > kFeatures ? 1 : data.x(to_index(r), to_index(j)));
-    rows.cells.insert(rows.cells.end(), {data.y[to_index(r)], 1 - data.y[to_index(r)], 0, 0.2, data.y[to_index(r)] - 0.5});
+    for (size_t j = 0; j < kFeatures + 1 + effects; ++j)
+      rows.cells.push_back(is_plain && j > kFeatures ? 1 : data.x(to_index(r), to_index(j)));
+    rows.cells.insert(rows.cells.end(),
+                      {data.y[to_index(r)], 1 - data.y[to_index(r)], 0, 0.2, data.y[to_index(r)] - 0.5});
     rows.slots.push_back(static_cast<std::int32_t>(kFeatures + r % kSlotLevels));
   }
   rows.starts.push_back(kRows);
   const Matrix points = normals(kDraws, rows.layout.point_size(), 5).cast<double>() / 2;
   Matrix found(kDraws, points.cols() + 1);
-  backend.grouped_likelihood(rows)->evaluate(cells_of(points), hermite_rule(effects, 0).value(), in_double, cells_of(found).column(0),
+  backend.grouped_likelihood(rows)->evaluate(cells_of(points), integration_rule(effects, 0).value(), in_double,
+                                             cells_of(found).column(0),
                                              cells_of(found).column(1, to_size(points.cols())));
   return to_std(span_of(found));
 }
@@ -159,7 +163,8 @@ Results varying_scores(Backend& backend, const Example& data) {
   const Batch effects = normals(kDraws, kWidth, 6);
   const Results bounds(kRows, effects.cwiseAbs().maxCoeff());
   std::vector<kernels::VaryingTerm> terms;
-  for (size_t r = 0; r < kRows; ++r) terms.push_back({static_cast<std::uint32_t>(r % (kWidth + 2)), r % 2 == 0 ? 1 : -0.5F});
+  for (size_t r = 0; r < kRows; ++r)
+    terms.push_back({static_cast<std::uint32_t>(r % (kWidth + 2)), r % 2 == 0 ? 1 : -0.5F});
   kernels::Rows rows = data.rows;
   rows.varying = {1, terms.data(), bounds.data(), cells_of(effects).column(1, 2)};
   Results values(2 * kRows);
@@ -244,8 +249,9 @@ std::vector<KernelCheck> check_gpu(const std::string& name) {
   compare("totals", kFloatLimit, totals);
   compare("leave-one-out", kDoubleLimit, left_out);
   const auto compare_levels = [&](const std::string& route, size_t effects, bool is_plain, bool in_double) {
-    compare("grouped rows, " + route, in_double ? kDoubleLimit : kFloatLimit,
-            [=](Backend& backend, const Example& data) { return level_sums(backend, data, effects, is_plain, in_double); });
+    compare(
+        "grouped rows, " + route, in_double ? kDoubleLimit : kFloatLimit,
+        [=](Backend& backend, const Example& data) { return level_sums(backend, data, effects, is_plain, in_double); });
   };
   compare_levels("intercepts", 1, true, false);
   for (size_t effects = 0; effects <= kernels::kMostIntegratedEffects; ++effects)

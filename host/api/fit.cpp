@@ -91,7 +91,8 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   const Work work = work_of(rows.count(), names.size(), options);
   const int threads = trim_threads(options.compute, work).threads;
   const bool is_multilevel = learns_scales(learnt.encoding, options);  // its rows go to a device in another form
-  int device = rows.start(is_multilevel && rows.device_pointer() == nullptr ? on_cpu(options.compute) : options.compute, work);
+  int device =
+      rows.start(is_multilevel && rows.device_pointer() == nullptr ? on_cpu(options.compute) : options.compute, work);
 
   report(options.compute, "scaling the columns", 0);
   const CheckedRows checked = rows.check(learnt.encoding);
@@ -103,7 +104,9 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
     find_multilevel_posterior(rows, checked.statistics, options, total, state);
     return state;
   }
-  const ScaledPrior scaled = scale_columns(measure_columns(checked.statistics.columns, rows, names, options, summary.notices), names, learnt.encoding.intercept, options.prior);
+  const ScaledPrior scaled =
+      scale_columns(measure_columns(checked.statistics.columns, rows, names, options, summary.notices), names,
+                    learnt.encoding.intercept, options.prior);
   rows.standardise(state.scaling = scaled.scaling);
   state.scaling.lower_terms = lower_terms(learnt.encoding);
   state.prior = scaled.prior;

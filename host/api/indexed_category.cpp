@@ -23,7 +23,9 @@ Vector with_inserted(const Vector& outer, Index first, const Vector& inner) {
   return with_inserted<Matrix>(outer.transpose(), first, inner.transpose()).transpose();
 }
 
-Eigen::ArrayXd log_normal_density(const Vector& values, double sd) { return -(values.array() / sd).square() / 2 - std::log(sd); }
+Eigen::ArrayXd log_normal_density(const Vector& values, double sd) {
+  return -(values.array() / sd).square() / 2 - std::log(sd);
+}
 
 }  // namespace
 
@@ -42,7 +44,8 @@ std::optional<IndexedCategory> IndexedCategory::find(const Encoding& encoding, c
     return is_alone && encoding.bases[term[0].basis].kind == BasisKind::levels ? encoding.width(term) : 0;
   };
   const auto widest = std::ranges::max_element(encoding.terms, {}, indexable_width);
-  if (widest == encoding.terms.end() || indexable_width(*widest) < std::max(kLeastIndexedLevels, encoding.coefficient_count() / 2))
+  if (widest == encoding.terms.end() ||
+      indexable_width(*widest) < std::max(kLeastIndexedLevels, encoding.coefficient_count() / 2))
     return {};
   return IndexedCategory(encoding, options, static_cast<size_t>(widest - encoding.terms.begin()));
 }
@@ -51,7 +54,8 @@ Encoding IndexedCategory::stand_in() const {
   Encoding own = encoding_;
   const Variable& category = encoding_.variables[variable()];
   own.terms.erase(own.terms.begin() + to_index(term_));
-  own.groupings.push_back({.columns = {category.column}, .parts = {{}}, .levels = category.levels, .category = variable()});
+  own.groupings.push_back(
+      {.columns = {category.column}, .parts = {{}}, .levels = category.levels, .category = variable()});
   return own;
 }
 
@@ -68,17 +72,19 @@ ModelState IndexedCategory::restore(const ModelState& fitted) const {
   const Vector centre = fitted.multilevel->centre.tail(count);
   const Batch deviations = fitted.multilevel->deviations.rightCols(count);
   const Vector ones = Vector::Ones(count);
-  ModelState state{
-      .encoding = encoding_,
-      .scaling = {{to_std(span_of(with_inserted(to_vector(fitted.scaling.centre), first, shares))),
-                   to_std(span_of(with_inserted(to_vector(fitted.scaling.scale), first, ones)))},
-                  true,
-                  lower_terms(encoding_)},
-      .prior = {{}, Vector::Zero(fitted.prior.size() + count), with_inserted(fitted.prior.scale, first, Vector(options_.prior.scale * ones))},
-      .sample = {with_inserted(fitted.sample.centre, first, centre), with_inserted(fitted.sample.deviations, first, deviations),
-                 fitted.sample.weights, fitted.sample.ancestors},
-      .fingerprint = fitted.fingerprint,
-      .summary = fitted.summary};
+  ModelState state{.encoding = encoding_,
+                   .scaling = {{to_std(span_of(with_inserted(to_vector(fitted.scaling.centre), first, shares))),
+                                to_std(span_of(with_inserted(to_vector(fitted.scaling.scale), first, ones)))},
+                               true,
+                               lower_terms(encoding_)},
+                   .prior = {{},
+                             Vector::Zero(fitted.prior.size() + count),
+                             with_inserted(fitted.prior.scale, first, Vector(options_.prior.scale * ones))},
+                   .sample = {with_inserted(fitted.sample.centre, first, centre),
+                              with_inserted(fitted.sample.deviations, first, deviations), fitted.sample.weights,
+                              fitted.sample.ancestors},
+                   .fingerprint = fitted.fingerprint,
+                   .summary = fitted.summary};
   Sample& sample = state.sample;
   const auto intercepts = [&] { return sample.mirror(sample.deviations.col(0).cast<double>(), sample.centre[0]); };
   Eigen::ArrayXd log_ratios = -log_normal_density(intercepts(), state.prior.scale[0]);
@@ -93,7 +99,8 @@ ModelState IndexedCategory::restore(const ModelState& fitted) const {
   sample.weights /= sample.weights.sum();
   summary.groupings.clear();
   summary.draws = to_size(sample.count());
-  summary.coefficients = summarise_coefficients(state, encoding_.coefficient_names(), thread_count(options_.compute.threads));
+  summary.coefficients =
+      summarise_coefficients(state, encoding_.coefficient_names(), thread_count(options_.compute.threads));
   return state;
 }
 

@@ -6,7 +6,9 @@
 
 namespace logis::host {
 
-inline ScalePriors scale_priors(const PriorOptions& options) { return {options.learn_scale, options.group_scale, options.scale}; }
+inline ScalePriors scale_priors(const PriorOptions& options) {
+  return {options.learn_scale, options.group_scale, options.scale};
+}
 
 /// Throws if these options do not suit this encoding, or if its fit would not have room.
 void require_multilevel_options(size_t rows, const Encoding& encoding, const FitOptions& options);

@@ -33,7 +33,7 @@ constexpr auto kCodeNames = std::to_array<std::string_view>({"other",
                                                              "unseen_levels",
                                                              "unseen_features",
                                                              "scale_from_prior",
-"unreliable"});
+                                                             "unreliable"});
 static_assert(kCodeNames.size() == static_cast<size_t>(NoticeCode::unreliable) + 1);
 
 struct Mention {

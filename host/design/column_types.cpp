@@ -38,8 +38,9 @@ void require_cells(RowFilter& filter, const std::string& name) {
 
 /// Beside blank cells, NA is more likely North America or Namibia than a second way to leave a cell out.
 void add_category(const std::string& name, const CellCounts& cells, TypedColumns& typed) {
-  typed.filter.categories.emplace_back(
-      name, cells[CellCounts::blank].count > 0 && cells[CellCounts::spelt_na].count > 0 && !typed.spelling.missing_markers);
+  typed.filter.categories.emplace_back(name, cells[CellCounts::blank].count > 0 &&
+                                                 cells[CellCounts::spelt_na].count > 0 &&
+                                                 !typed.spelling.missing_markers);
 }
 
 bool is_identifier(const Candidate& candidate, const CellCounts& cells, bool has_trials) {

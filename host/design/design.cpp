@@ -131,8 +131,7 @@ void Design::read_levels(const Variable& variable, bool defers_unseen, Values& v
   }
   const auto report = [&](std::int32_t kind, std::string_view what, const std::vector<std::string>& examples) {
     const std::string cause = fmt::format("{} {}", quote(variable.column), what);
-    if (!defers_unseen)
-      return exclude([&](size_t r) { return values.levels[r] == kind; }, cause, examples);
+    if (!defers_unseen) return exclude([&](size_t r) { return values.levels[r] == kind; }, cause, examples);
     if (const auto rows = static_cast<size_t>(std::ranges::count(values.levels, kind)); rows > 0)
       notices_.push_back(
           {{NoticeCode::unseen_levels, "got a level drawn from the fit's rows, since " + cause}, rows, examples});
@@ -257,7 +256,8 @@ GroupIndex Design::levels_of(const Grouping& grouping) {
   const bool are_all_new = is_within(grouping, rules_.new_levels);
   GroupIndex index = find_levels(grouping, label_rows(texts), are_all_new, table_.first_row);
   if (index.new_labels.empty() || are_all_new) return index;
-  RowNotice told{notice(NoticeCode::unseen_levels, "got the average over all the levels that {} could have, since theirs is new",
+  RowNotice told{notice(NoticeCode::unseen_levels,
+                        "got the average over all the levels that {} could have, since theirs is new",
                         quote(grouping.name()))};
   for (const std::uint32_t level : index.of_row) told.rows += level < grouping.levels.size() ? 0 : 1;
   for (const std::string& label : index.new_labels) {

@@ -28,7 +28,8 @@ std::vector<std::string> column_names(const Encoding& encoding, const Factor& fa
   return tags;
 }
 
-void add_names(const Encoding& encoding, bool intercept, const std::vector<Term>& terms, std::vector<std::string>& all) {
+void add_names(const Encoding& encoding, bool intercept, const std::vector<Term>& terms,
+               std::vector<std::string>& all) {
   if (intercept) all.emplace_back(kInterceptName);
   for (const Term& term : terms) {
     std::vector<std::string> names = column_names(encoding, term[0]);
@@ -192,7 +193,8 @@ bool Encoding::is_consistent() const {
   };
   return std::ranges::all_of(variables, sound_variable) &&
          std::ranges::all_of(bases, [&](const Basis& basis) { return is_consistent_basis(*this, basis); }) &&
-         std::ranges::all_of(terms, sound_term) && std::ranges::all_of(groupings, sound_grouping) && coefficient_count() >= 1 && coefficient_count() <= kMaxCoefficients;
+         std::ranges::all_of(terms, sound_term) && std::ranges::all_of(groupings, sound_grouping) &&
+         coefficient_count() >= 1 && coefficient_count() <= kMaxCoefficients;
 }
 
 }  // namespace logis::host

@@ -52,12 +52,21 @@ std::vector<Term> terms_from_json(const Json& json) {
 Json grouping_to_json(const Grouping& g) {
   Json parts = Json::array();
   for (const VaryingPart& p : g.parts)
-    parts.push_back({{"intercept", p.intercept}, {"is_correlated", p.is_correlated}, {"terms", terms_to_json(p.terms)}});
-  return {{"columns", g.columns}, {"parts", std::move(parts)}, {"levels", g.levels}, {"keeps_na", g.keeps_na}, {"category", or_null(g.category)}};
+    parts.push_back(
+        {{"intercept", p.intercept}, {"is_correlated", p.is_correlated}, {"terms", terms_to_json(p.terms)}});
+  return {{"columns", g.columns},
+          {"parts", std::move(parts)},
+          {"levels", g.levels},
+          {"keeps_na", g.keeps_na},
+          {"category", or_null(g.category)}};
 }
 
 Grouping grouping_from_json(const Json& g) {
-  Grouping grouping{g.at("columns").get<std::vector<std::string>>(), {}, g.at("levels").get<std::vector<std::string>>(), g.at("keeps_na"), optional_from<size_t>(g.at("category"))};
+  Grouping grouping{g.at("columns").get<std::vector<std::string>>(),
+                    {},
+                    g.at("levels").get<std::vector<std::string>>(),
+                    g.at("keeps_na"),
+                    optional_from<size_t>(g.at("category"))};
   for (const Json& p : g.at("parts"))
     grouping.parts.push_back({p.at("intercept"), p.at("is_correlated"), terms_from_json(p.at("terms"))});
   return grouping;

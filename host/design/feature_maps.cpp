@@ -238,9 +238,7 @@ Columns apply_rbf(const Basis& basis, const Inputs& inputs) {
 
 }  // namespace
 
-size_t largest_map_size(BasisKind kind) {
-  return kind == BasisKind::poly ? 30 : kind == BasisKind::rbf ? 2000 : 500;
-}
+size_t largest_map_size(BasisKind kind) { return kind == BasisKind::poly ? 30 : kind == BasisKind::rbf ? 2000 : 500; }
 
 size_t map_parameter_count(const Basis& basis) {
   const size_t inputs = basis.inputs.size();

@@ -192,7 +192,8 @@ class Parser {
     Terms terms;
     terms.add(Product{intern(std::move(slope))});
     const size_t index = intern(curve);
-    if (formula_.atoms[index].size != curve.size) refuse("{} has {} in two sizes", option("formula"), quote(curve.label));
+    if (formula_.atoms[index].size != curve.size)
+      refuse("{} has {} in two sizes", option("formula"), quote(curve.label));
     terms.add(Product{index});
     return terms;
   }

@@ -109,9 +109,11 @@ void learn_groupings(Encoding& encoding, const TypedColumns& typed, ValueSummary
     const auto first = std::ranges::find(written, grouping.columns, &Formula::Varying::columns);
     grouping.levels = std::move(values.group_levels[static_cast<size_t>(first - written.begin())]);
     if (grouping.levels.size() < 2)
-      refuse("in {}, {} has only one level, so nothing can vary; remove the term", quote(first->text), quote(grouping.name()));
+      refuse("in {}, {} has only one level, so nothing can vary; remove the term", quote(first->text),
+             quote(grouping.name()));
     if (grouping.levels.size() > kMaxLevels)
-      refuse("in {}, {} has {} levels, and the limit is {}", quote(first->text), quote(grouping.name()), grouping.levels.size(), kMaxLevels);
+      refuse("in {}, {} has {} levels, and the limit is {}", quote(first->text), quote(grouping.name()),
+             grouping.levels.size(), kMaxLevels);
     for (const auto& [column, keeps_na] : typed.filter.categories)
       grouping.keeps_na |= keeps_na && std::ranges::count(grouping.columns, column) > 0;
   }

@@ -30,10 +30,7 @@ std::map<CandidateKey, size_t> number_candidates(const Roles& roles) {
 class Builder {
  public:
   Builder(const Roles& roles, const std::vector<Candidate>& candidates, Encoding& encoding)
-      : roles_(roles),
-        candidates_(candidates),
-        numbers_(number_candidates(roles)),
-        encoding_(encoding) {}
+      : roles_(roles), candidates_(candidates), numbers_(number_candidates(roles)), encoding_(encoding) {}
 
   /// Those of the coefficients also gain the indicators of missing cells.
   std::vector<Term> code(const std::vector<std::vector<size_t>>& terms, bool has_constant, bool is_varying) {
@@ -153,7 +150,8 @@ Encoding build_terms(const Roles& roles, const std::vector<Candidate>& candidate
   Builder builder(roles, candidates, encoding);
   encoding.terms = builder.code(roles.formula.terms, roles.formula.intercept, false);
   for (const Formula::Varying& part : roles.formula.varying)
-    add_varying_part(part, {part.intercept, part.is_correlated, builder.code(part.terms, part.intercept, true)}, encoding);
+    add_varying_part(part, {part.intercept, part.is_correlated, builder.code(part.terms, part.intercept, true)},
+                     encoding);
   const double count = encoding.coefficient_count();
   if (count < 1) refuse("the model has no coefficients: no intercept, and no column to use");
   if (count > kMaxCoefficients) {

@@ -153,7 +153,8 @@ class Ladder {
 }  // namespace
 
 std::optional<SamplerResult> try_rung(Problem& problem, Target& target, Start start,
-                                      const std::function<bool(const Sample&)>& misses_mass, std::vector<FailedRung>& failed) {
+                                      const std::function<bool(const Sample&)>& misses_mass,
+                                      std::vector<FailedRung>& failed) {
   const double least_efficiency = start == Start::laplace ? kLeastLaplaceEfficiency : kLeastPropagatedEfficiency;
   FailedRung rung{start, pilot_efficiency(problem, target)};
   if (rung.efficiency >= least_efficiency) {

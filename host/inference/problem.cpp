@@ -46,9 +46,7 @@ kernels::Draws Problem::normals(const kernels::RandomKey& key, size_t count) con
 
 void Problem::report(std::string_view stage, double done, double next) {
   host::report(options.compute, stage, done);
-  on_progress_ = [=, this](double share) {
-    host::report(options.compute, stage, done + share * (next - done));
-  };
+  on_progress_ = [=, this](double share) { host::report(options.compute, stage, done + share * (next - done)); };
   if (likelihood_) likelihood_->on_progress = on_progress_;
 }
 

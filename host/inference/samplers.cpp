@@ -14,8 +14,7 @@ constexpr double kLeastEssWorthMoreDraws = 10;
 double proposal_df(const Problem& problem) { return problem.options.df.value_or(default_df(problem.size())); }
 double least_ess(const FitOptions& options) { return options.draws ? kLeastEss : options.ess; }
 
-SamplerResult sample(Problem& problem, Target& target, Proposal proposal, double expected_efficiency,
-                     double cap) {
+SamplerResult sample(Problem& problem, Target& target, Proposal proposal, double expected_efficiency, double cap) {
   const FitOptions& options = problem.options;
   ImportanceSampler sampler(problem, target, std::move(proposal));
   if (options.draws) {

@@ -114,7 +114,8 @@ class Smc {
     collect();
     const auto scales = result_.sample.deviations.rightCols(target_.scale_count());
     const Index length = std::min(count_, scales.rows());
-    if (const double drift = drift_between(scales.topRows(length), scales.bottomRows(length)); drift > 0 && !result_.fault)
+    if (const double drift = drift_between(scales.topRows(length), scales.bottomRows(length));
+        drift > 0 && !result_.fault)
       result_.fault = Fault{Fault::drifting_scale, drift, kLeastDrift};
     const double ancestors = 1 / ancestor_shares(Eigen::ArrayXd::Ones(count_)).square().sum();
     if (!result_.fault && ancestors < kLeastAncestors) {
@@ -173,7 +174,8 @@ class Smc {
   void settle_scales() {
     const auto scales = [&]() -> Batch {
       const size_t count = target_.scale_count();
-      const std::vector<float> cells = engine_.download(particles_.positions.column(to_size(problem_.size()) - count, count));
+      const std::vector<float> cells =
+          engine_.download(particles_.positions.column(to_size(problem_.size()) - count, count));
       return Batch::Map(cells.data(), count_, to_index(count));
     };
     for (int round = 0; round < kMostSettlingRounds; ++round) {
@@ -196,8 +198,7 @@ class Smc {
       std::vector<size_t> chosen(to_size(length));
       for (Index s = 0; s < length; ++s) chosen[to_size(s)] = to_size(s * count_ / length);
       sample.deviations.conservativeResize(first + length, Eigen::NoChange);
-      target_.write_deviations(engine_.take(particles_.positions, chosen),
-                                           sample.deviations.bottomRows(length));
+      target_.write_deviations(engine_.take(particles_.positions, chosen), sample.deviations.bottomRows(length));
       for (const size_t s : chosen) sample.ancestors.push_back(ancestors_[s]);
       sample.weights.setConstant(sample.stored(), 1 / static_cast<double>(sample.stored()));
 

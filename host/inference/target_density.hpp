@@ -18,7 +18,9 @@ class TargetDensity final : public Target {
   kernels::Values log_density(const kernels::Draws& draws, size_t sides) override;
   const kernels::Draws& gradients(const kernels::Draws& draws) override;
   const Gaussian& frame() const override { return gaussian_; }
-  void write_deviations(const kernels::Draws& draws, Eigen::Ref<Batch> out) override { transport_.write_deviations(draws, out); }
+  void write_deviations(const kernels::Draws& draws, Eigen::Ref<Batch> out) override {
+    transport_.write_deviations(draws, out);
+  }
   Computation computation() const override;
 
  private:

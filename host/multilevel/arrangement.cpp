@@ -45,7 +45,8 @@ Arrangement::Arrangement(const kernels::FetchedRows& design, const Encoding& enc
   for (ParameterSet& set : sets) set.first = std::exchange(next, next + set.count);
   rows.layout.parameters = rows.layout.features = to_size(next);
   if (next > kMostParameters)
-    refuse("a model with a learnt scale may have {} coefficients, or more if it has fewer rows; this has {}", kMostParameters, next);
+    refuse("a model with a learnt scale may have {} coefficients, or more if it has fewer rows; this has {}",
+           kMostParameters, next);
   order_groupings(encoding, scales);
   fill_rows(design, DesignColumns(encoding), threads);
 }
@@ -58,7 +59,8 @@ void Arrangement::order_coefficients(const Encoding& encoding, const std::vector
     sets.push_back({scale});
     for (size_t j = 0; j < owner.size() && scale.kind == LearntScale::slopes; ++j) owner[j] = has_own_prior[j] ? 0 : 1;
     if (scale.kind == LearntScale::smooth)
-      std::fill_n(&owner[encoding.first_coefficient(scale.index)], encoding.width(encoding.terms[scale.index]), sets.size());
+      std::fill_n(&owner[encoding.first_coefficient(scale.index)], encoding.width(encoding.terms[scale.index]),
+                  sets.size());
   }
   order_.resize(owner.size());
   std::iota(order_.begin(), order_.end(), 0);
@@ -76,11 +78,13 @@ void Arrangement::order_coefficients(const Encoding& encoding, const std::vector
 }
 
 void Arrangement::reduce_slopes(const kernels::FetchedRows& design, int threads) {
-  const std::vector<Index> slopes(&order_[to_size(fixed_prior.size())], &order_[to_size(fixed_prior.size())] + sets[0].count);
+  const std::vector<Index> slopes(&order_[to_size(fixed_prior.size())],
+                                  &order_[to_size(fixed_prior.size())] + sets[0].count);
   const Matrix x = cells_in(design)(Eigen::all, slopes) * units_(slopes).asDiagonal();
   const Eigenvectors gram = eigenvectors(product(x, x.transpose(), threads));
   const Index rank = std::max<Index>((gram.values.array() > kLeastEigenvalueShare * gram.values.maxCoeff()).count(), 1);
-  const Matrix combinations = gram.vectors.rightCols(rank) * gram.values.tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  const Matrix combinations =
+      gram.vectors.rightCols(rank) * gram.values.tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
   span_ = product(x.transpose(), combinations, threads);
   sets[0].count = rank;
 }
@@ -91,7 +95,8 @@ void Arrangement::order_groupings(const Encoding& encoding, const std::vector<Le
     if (scale.kind == LearntScale::grouping)
       groupings.push_back({scale, std::ssize(encoding.groupings[scale.index].levels)});
   }
-  std::ranges::stable_sort(groupings, std::greater(), [](const ParameterSet& set) { return set.count * set.effects(); });
+  std::ranges::stable_sort(groupings, std::greater(),
+                           [](const ParameterSet& set) { return set.count * set.effects(); });
   const auto integrated = std::ranges::find_if(groupings, [](const ParameterSet& set) {
     return to_size(set.effects()) <= kernels::kMostIntegratedEffects &&
            set.count >= kLeastIntegratedLevels.at(to_size(set.effects()) - 1);
@@ -157,11 +162,13 @@ void Arrangement::fill_rows(const kernels::FetchedRows& design, const DesignColu
     }
   });
   const auto multiplier = [&](size_t r) { return rows.cells[r * layout.cells() + layout.effect_multiplier(0)]; };
-  rows.layout.is_plain = layout.effects == 1 && std::ranges::all_of(design.observations, [](const kernels::Observation& row) {
-    return row.trials == 1 && row.weight == 1;
-  });
+  rows.layout.is_plain =
+      layout.effects == 1 && std::ranges::all_of(design.observations, [](const kernels::Observation& row) {
+        return row.trials == 1 && row.weight == 1;
+      });
   for (size_t level = 0; level < rows.levels() && layout.is_plain; ++level) {
-    for (size_t r = rows.starts[level]; r < rows.starts[level + 1]; ++r) rows.layout.is_plain &= multiplier(r) == multiplier(rows.starts[level]);
+    for (size_t r = rows.starts[level]; r < rows.starts[level + 1]; ++r)
+      rows.layout.is_plain &= multiplier(r) == multiplier(rows.starts[level]);
   }
 }
 

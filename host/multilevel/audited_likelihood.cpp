@@ -13,11 +13,13 @@ constexpr size_t kFinenessOfAudit = 2;  // beyond the rule that it checks
 
 kernels::Quadrature rule_for_audit(size_t effects, size_t fineness) {
   for (size_t extra = kFinenessOfAudit;; --extra) {
-    if (std::optional<kernels::Quadrature> rule = hermite_rule(effects, fineness + extra)) return std::move(*rule);
+    if (std::optional<kernels::Quadrature> rule = integration_rule(effects, fineness + extra)) return std::move(*rule);
   }
 }
 
-double spread_of(const Vector& errors) { return (errors.array() - errors.mean()).abs().maxCoeff<Eigen::PropagateNaN>(); }
+double spread_of(const Vector& errors) {
+  return (errors.array() - errors.mean()).abs().maxCoeff<Eigen::PropagateNaN>();
+}
 
 }  // namespace
 
@@ -34,8 +36,8 @@ AuditedLikelihood::AuditedLikelihood(const Arrangement& model, kernels::Backend&
 
 /// It keeps one rule in hand for the audit.
 bool AuditedLikelihood::refine() {
-  std::optional<kernels::Quadrature> next = hermite_rule(rows_.layout.effects, fineness_ + 1);
-  if (!next || !hermite_rule(rows_.layout.effects, fineness_ + 2)) return false;
+  std::optional<kernels::Quadrature> next = integration_rule(rows_.layout.effects, fineness_ + 1);
+  if (!next || !integration_rule(rows_.layout.effects, fineness_ + 2)) return false;
   rule_ = std::move(*next);
   finer_rule_ = rule_for_audit(rows_.layout.effects, ++fineness_);
   return true;

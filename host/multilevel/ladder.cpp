@@ -12,13 +12,15 @@ constexpr size_t kLeastKeptDraws = 64;
 constexpr size_t kDrawsInConversion = 128;
 
 constexpr double kErrorWorthARefit = 0.05;
-constexpr double kErrorWorthARefitInSds = 1.5;
+constexpr double kErrorWorthARefitInSds = 0.7;
 
 // The log marginal likelihood's slope in the log scale is the slopes' squared length less the variance that the data
 // explain. Well above the mode it is near zero if the outcomes are separated, and near minus that variance if not.
 constexpr double kLargerScaleFactor = 4;
 constexpr double kLeastLargerScale = 1.5;
-constexpr double kLeastSeparatedShare = 0.8;
+constexpr double kMostSeparatedFallShare = 0.35;
+constexpr double kMostSeparatedFall = 5;
+constexpr double kSiteErrorShare = 0.03;
 
 // A scale's map is a little wide, so a posterior that fits it has under 1% of its mass this far out.
 constexpr double kTailOfMap = 2.6;
@@ -96,8 +98,8 @@ class MultilevelLadder {
     return {};
   }
 
-  /// If the slopes can separate the outcomes, the likelihood does not fall as their scale grows. The scale then keeps its
-  /// prior's tail, which sites at its mode would hide, and the slopes are best sampled as multiples of it.
+  /// If the slopes can separate the outcomes, the likelihood does not fall as their scale grows. The scale then keeps
+  /// its prior's tail, which sites at its mode would hide, and the slopes are best sampled as multiples of it.
   bool stretch_if_separated() {
     const ParameterSet& slopes = model_.sets[0];
     if (slopes.scale.kind != LearntScale::slopes) return false;
@@ -107,8 +109,10 @@ class MultilevelLadder {
     propagate_again(model_, problem_, slopes, larger, steep);
     const LevelMoments moments = steep.moments_of(slopes);
     const double explained = (1 - moments.covariances.array()).sum();
-    if (moments.means.squaredNorm() < kLeastSeparatedShare * explained) {
-      if (model_.integrated() != nullptr) propagate_again(model_, problem_, slopes, at_.hyperparameters, steep);  // for the sites
+    const double fall = explained - moments.means.squaredNorm();
+    if (fall > std::min(kMostSeparatedFallShare * explained, kMostSeparatedFall + kSiteErrorShare * explained)) {
+      if (model_.integrated() != nullptr)
+        propagate_again(model_, problem_, slopes, at_.hyperparameters, steep);  // for the sites
       return false;
     }
     at_ = std::move(steep);
@@ -127,7 +131,10 @@ class MultilevelLadder {
     const kernels::RandomKey key = problem_.new_key();
     const Matrix central_point = target_->forward(Matrix::Zero(1, problem_.size())).points;
     Sample& sample = found.inference.result.sample;
-    sample = {model_.coefficients(central_point, Matrix::Constant(1, 1, -HUGE_VAL), key).transpose(), {}, standard.weights, standard.ancestors};
+    sample = {model_.coefficients(central_point, Matrix::Constant(1, 1, -HUGE_VAL), key).transpose(),
+              {},
+              standard.weights,
+              standard.ancestors};
     std::vector<Index> all;
     for (Index s = 0; s < sample.count(); ++s) {
       all.push_back(s);
@@ -137,7 +144,8 @@ class MultilevelLadder {
     found.hyperparameters.resize(sample.count(), model_.hyperparameters);
     for_each_path(standard, all, [&](Index first, const ScaledTransport::Path& path) {
       const Matrix coefficients = model_.coefficients(path.points, path.hyperparameters, key + to_size(first));
-      sample.deviations.middleRows(first, path.points.rows()) = (coefficients.rowwise() - sample.centre.transpose()).cast<float>();
+      sample.deviations.middleRows(first, path.points.rows()) =
+          (coefficients.rowwise() - sample.centre.transpose()).cast<float>();
       found.hyperparameters.middleRows(first, path.points.rows()) = path.hyperparameters;
     });
   }
@@ -153,7 +161,8 @@ class MultilevelLadder {
     if (groupings.empty()) return;
     problem_.report("drawing the levels' effects", 0);
     const size_t count = kept_draw_count(static_cast<double>(effects), problem_.options);
-    for (const size_t s : kernels::cpu::resample(span_of(standard.weights), count, kernels::Random(problem_.new_key()).uniform()))
+    for (const size_t s :
+         kernels::cpu::resample(span_of(standard.weights), count, kernels::Random(problem_.new_key()).uniform()))
       found.kept.push_back(to_index(s));
     Matrix points(count, model_.rows.layout.point_size());
     for_each_path(standard, found.kept, [&](Index first, const ScaledTransport::Path& path) {

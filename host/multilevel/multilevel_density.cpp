@@ -29,7 +29,9 @@ constexpr double kWildResidualOverMedian = 4;
 // Matching gradients errs on the narrow side, which is the worse one for importance sampling.
 constexpr double kScaleWidening = 1.08;
 
-Eigen::Map<Batch> map_of(const kernels::Draws& draws) { return {draws.values, to_index(draws.rows), to_index(draws.columns)}; }
+Eigen::Map<Batch> map_of(const kernels::Draws& draws) {
+  return {draws.values, to_index(draws.rows), to_index(draws.columns)};
+}
 
 /// Keeps a few draws in stiff corners from deciding an average.
 void shorten_wild_rows(Matrix& rows) {
@@ -53,19 +55,31 @@ MultilevelDensity::MultilevelDensity(Problem& problem, const Arrangement& model,
       likelihood_(likelihood),
       transport_(model, at, is_stretched, problem.threads),
       frame_{Vector::Zero(problem.size())},
-      shift_(frame_.mean) {
+      shift_(frame_.mean),
+      widening_(Vector::Zero(model.hyperparameters)) {
   const Index fixed = model.fixed_prior.size();
-  const Index coefficients = model.integrated() == nullptr ? 0 : fixed <= kMostAdjustedCoefficients ? fixed : 1;
-  for (Index j = 0; j < coefficients; ++j) adjusted_.push_back(j);
+  if (model.integrated() != nullptr) adjusted_coefficients_ = fixed <= kMostAdjustedCoefficients ? fixed : 1;
+  for (Index j = 0; j < adjusted_coefficients_; ++j) adjusted_.push_back(j);
   for (Index j = model.parameters(); j < problem.size(); ++j) adjusted_.push_back(j);
   mixing_.setZero(problem.size(), std::ssize(adjusted_));
 }
 
 ScaledTransport::Path MultilevelDensity::forward(const Matrix& draws) const {
   const Matrix moving = draws(Eigen::all, adjusted_);
-  ScaledTransport::Path path = transport_.forward((draws + product(moving, mixing_.transpose(), 1)).rowwise() + shift_.transpose());
-  path.log_density.array() += log_determinant_;
+  Matrix adjusted = draws;
+  others(adjusted).array().colwise() *= log_spreads(draws).exp();
+  adjusted += product(moving, mixing_.transpose(), 1);
+  adjusted.rowwise() += shift_.transpose();
+  ScaledTransport::Path path = transport_.forward(adjusted);
+  path.log_density.array() += log_determinant_ + others(draws).cols() * log_spreads(draws);
   return path;
+}
+
+void MultilevelDensity::pull_back(const MatrixRef& draws, Eigen::Ref<Matrix> gradients) const {
+  gradients(Eigen::all, adjusted_) += product(gradients, mixing_, 1);
+  others(gradients).array().colwise() *= log_spreads(draws).exp();
+  const Vector along = others(gradients).cwiseProduct(others(draws)).rowwise().sum().array() + others(draws).cols();
+  gradients.rightCols(widening_.size()) += along * widening_.transpose();
 }
 
 template <class Body>
@@ -97,7 +111,7 @@ Vector MultilevelDensity::evaluate(const Matrix& draws, Matrix* gradients) {
     kernels::parallel_ranges(problem_.threads, to_size(count), unit, [&](size_t first, size_t length) {
       auto out = gradients->middleRows(start + to_index(first), to_index(length));
       out = transport_.backward(paths[first / unit], point_gradients.middleRows(to_index(first), to_index(length)));
-      out(Eigen::all, adjusted_) += product(out, mixing_, 1);
+      pull_back(draws.middleRows(start + to_index(first), to_index(length)), out);
     });
   });
   return values;
@@ -167,7 +181,8 @@ void MultilevelDensity::compose(const Vector& shift, const Matrix& change) {
 // mean and precision (Stein's lemma). That residual is small, so few draws are enough.
 void MultilevelDensity::adjust() {
   const Index size = std::ssize(adjusted_);
-  const size_t couples = kernels::round_up(std::max(kLeastAdjustingCouples, kAdjustingCouplesForEach * adjusted_.size()), kDrawsInPath);
+  const size_t couples =
+      kernels::round_up(std::max(kLeastAdjustingCouples, kAdjustingCouplesForEach * adjusted_.size()), kDrawsInPath);
   Matrix draws(2 * couples, problem_.size());
   draws.topRows(couples) = map_of(problem_.normals(problem_.new_key(), couples)).cast<double>();
   draws.bottomRows(couples) = -draws.topRows(couples);
@@ -178,19 +193,23 @@ void MultilevelDensity::adjust() {
   audited(draws.topRows(kDrawsInFirstAudit));
 
   double best = -HUGE_VAL;
-  auto at_best = std::tuple(shift_, mixing_, log_determinant_);
+  auto at_best = std::tuple(shift_, mixing_, widening_, log_determinant_);
   for (int round = 0; round < kMostAdjustments; ++round) {
     problem_.report("adjusting the proposal", share_done(round, 2));
     Matrix residuals;
     const double mean_log_weight = (evaluate(draws, &residuals) + draws.rowwise().squaredNorm() / 2).mean();
     if (!(mean_log_weight > best)) {
-      std::tie(shift_, mixing_, log_determinant_) = at_best;
+      std::tie(shift_, mixing_, widening_, log_determinant_) = at_best;
       break;
     }
     best = mean_log_weight;
-    at_best = {shift_, mixing_, log_determinant_};
+    at_best = {shift_, mixing_, widening_, log_determinant_};
     residuals += draws;
     shorten_wild_rows(residuals);
+    const auto other_count = static_cast<double>(std::max<Index>(others(draws).cols(), 1));
+    const Vector widening = regression.rightCols(widening_.size()).transpose() *
+                            others(residuals).cwiseProduct(others(draws)).rowwise().sum() / (2 * other_count);
+    widening_ += widening;
     Vector shift = residuals.colwise().mean();
     Matrix slopes = product(residuals.transpose(), regression, problem_.threads);
     const Matrix own_slopes = slopes(adjusted_, Eigen::all);
@@ -201,19 +220,22 @@ void MultilevelDensity::adjust() {
     const Eigenvectors axes = eigenvectors(Matrix::Identity(size, size) - (own_slopes + own_slopes.transpose()) / 2 -
                                            product(slopes.transpose(), slopes, 1));
     const Vector sds = axes.values.cwiseMax(kLeastPrecisionInRound).cwiseSqrt().cwiseInverse();
-    const Matrix spread = axes.vectors * sds.cwiseMax(1 / std::sqrt(kMostPrecisionInRound)).asDiagonal() * axes.vectors.transpose();
-    const Vector mean = axes.vectors * sds.cwiseAbs2().cwiseProduct(axes.vectors.transpose() * (own_shift + slopes.transpose() * shift));
+    const Matrix spread =
+        axes.vectors * sds.cwiseMax(1 / std::sqrt(kMostPrecisionInRound)).asDiagonal() * axes.vectors.transpose();
+    const Vector mean = axes.vectors * sds.cwiseAbs2().cwiseProduct(axes.vectors.transpose() *
+                                                                    (own_shift + slopes.transpose() * shift));
     shift += slopes * mean;
     shift(adjusted_) = mean;
     shift /= std::max(shift.cwiseAbs().maxCoeff() / kLongestShiftInRound, 1.0);
     Matrix change = product(slopes, spread, 1);
     change(adjusted_, Eigen::all) = spread - Matrix::Identity(size, size);
     compose(shift, change);
-    if (shift.squaredNorm() + change.squaredNorm() < kSettledAdjustment) break;
+    if (shift.squaredNorm() + change.squaredNorm() + 2 * other_count * widening.squaredNorm() < kSettledAdjustment)
+      break;
   }
-  Matrix widening = Matrix::Zero(problem_.size(), size);
-  widening.bottomRightCorner(model_.hyperparameters, model_.hyperparameters).diagonal().setConstant(kScaleWidening - 1);
-  compose(Vector::Zero(problem_.size()), widening);
+  Matrix wider = Matrix::Zero(problem_.size(), size);
+  wider.bottomRightCorner(model_.hyperparameters, model_.hyperparameters).diagonal().setConstant(kScaleWidening - 1);
+  compose(Vector::Zero(problem_.size()), wider);
 }
 
 }  // namespace logis::host

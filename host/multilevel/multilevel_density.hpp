@@ -1,5 +1,5 @@
-// A multilevel posterior as a density of standard draws. An affine adjustment, which is learnt from gradients, comes
-// before the transport. It makes up for what fixed sites miss: above all, how the rest moves with the scales.
+// A multilevel posterior as a density of standard draws. An adjustment, which is learnt from gradients, comes before
+// the transport. It makes up for what fixed sites miss: above all, how the rest moves and widens with the scales.
 #pragma once
 
 #include "host/multilevel/audited_likelihood.hpp"
@@ -36,6 +36,12 @@ class MultilevelDensity final : public Target {
   bool passes_audit(const Matrix& draws, const Vector& log_densities);
   Vector audited(const Matrix& draws);
 
+  auto others(auto& cells) const {
+    return cells.middleCols(adjusted_coefficients_, model_.parameters() - adjusted_coefficients_);
+  }
+  Eigen::ArrayXd log_spreads(const MatrixRef& draws) const { return draws.rightCols(widening_.size()) * widening_; }
+  void pull_back(const MatrixRef& draws, Eigen::Ref<Matrix> gradients) const;
+
   /// From here on, a draw u stands for what shift + u + change * u[adjusted] did.
   void compose(const Vector& shift, const Matrix& change);
 
@@ -45,8 +51,10 @@ class MultilevelDensity final : public Target {
   ScaledTransport transport_;
   Gaussian frame_;
   std::vector<Index> adjusted_;  ///< The coordinates that may move all the others.
+  Index adjusted_coefficients_ = 0;
   Vector shift_;
   Matrix mixing_;
+  Vector widening_;  ///< Of the log spread of the other coordinates, with each scale's. It acts before the two above.
   double log_determinant_ = 0;
   kernels::Draws gradients_;
 };

@@ -126,14 +126,18 @@ void settle(Arrangement& model, Problem& problem, ConditionalGaussian& at) {
       step.segment(set.scale.first_hyperparameter, own.step.size()) = own.step;
       at.hyperparameter_sds.segment(set.scale.first_hyperparameter, own.step.size()) = own.sds;
     }
-    const bool have_scales_settled = (step.abs() < kSettledStep + kSettledStepInSds * at.hyperparameter_sds.array()).all();
+    const bool have_scales_settled =
+        (step.abs() < kSettledStep + kSettledStepInSds * at.hyperparameter_sds.array()).all();
     if (sweep == kMostScaleSweeps || !std::isfinite(change + step.sum()) ||
         (have_scales_settled && change < kSettledSiteChange + kSettledSiteChangeOfEffect * effects))
       return;
-    if (have_scales_settled && change > previous_change) damping = std::max(kSiteDampingCut * damping, kLeastSiteDamping);
+    if (have_scales_settled && change > previous_change)
+      damping = std::max(kSiteDampingCut * damping, kLeastSiteDamping);
     previous_change = change;
     if (sweep < kSweepsAtFirstScales) continue;
-    gains = (step * previous_step > 0).select((kGainGrowth * gains).min(kMostGain), (step * previous_step < 0).select(kGainCut * gains, gains));
+    gains =
+        (step * previous_step > 0)
+            .select((kGainGrowth * gains).min(kMostGain), (step * previous_step < 0).select(kGainCut * gains, gains));
     previous_step = step;
     at.hyperparameters.array() += (gains * step).min(kLongestScaleStep).max(-kLongestScaleStep);
   }
@@ -171,8 +175,8 @@ void apply_loadings(const Arrangement& model, const ConditionalGaussian& at, boo
 }
 
 ConditionalGaussian propagate_expectations(Arrangement& model, Problem& problem) {
-  ConditionalGaussian at{Vector::Zero(model.hyperparameters), Vector::Ones(model.hyperparameters),
-                         {Vector::Zero(model.parameters())}};
+  ConditionalGaussian at{
+      Vector::Zero(model.hyperparameters), Vector::Ones(model.hyperparameters), {Vector::Zero(model.parameters())}};
   at.gaussian.mean.head(model.fixed_prior.size()) = model.fixed_prior.location;
   for (const ParameterSet& set : model.sets) {
     if (set.scale.covariance.size() == 0) continue;
@@ -184,7 +188,8 @@ ConditionalGaussian propagate_expectations(Arrangement& model, Problem& problem)
   return at;
 }
 
-void propagate_again(Arrangement& model, Problem& problem, const ParameterSet& held, const Vector& hyperparameters, ConditionalGaussian& at) {
+void propagate_again(Arrangement& model, Problem& problem, const ParameterSet& held, const Vector& hyperparameters,
+                     ConditionalGaussian& at) {
   at.hyperparameters = hyperparameters;
   at.held = &held;
   settle(model, problem, at);

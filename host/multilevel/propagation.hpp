@@ -29,7 +29,8 @@ struct ConditionalGaussian {
 ConditionalGaussian propagate_expectations(Arrangement& model, Problem& problem);
 
 /// Goes on from there, with one set's hyperparameters held at theirs among these.
-void propagate_again(Arrangement& model, Problem& problem, const ParameterSet& held, const Vector& hyperparameters, ConditionalGaussian& at);
+void propagate_again(Arrangement& model, Problem& problem, const ParameterSet& held, const Vector& hyperparameters,
+                     ConditionalGaussian& at);
 
 /// Multiplies each row's parameters by the loadings at `at`, or by their transposes.
 void apply_loadings(const Arrangement& model, const ConditionalGaussian& at, bool transposed, Matrix& rows);

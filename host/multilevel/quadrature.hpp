@@ -7,10 +7,10 @@
 
 namespace logis::host {
 
-/// The product of Gauss-Hermite rules; nothing if that would have too many nodes. With no effects it has one.
-std::optional<kernels::Quadrature> hermite_rule(size_t effects, size_t fineness);
+/// The product of a rule for each effect; nothing if that would have too many nodes. With no effects it has one.
+std::optional<kernels::Quadrature> integration_rule(size_t effects, size_t fineness);
 
-/// A lattice for drawing effects that need a Hermite rule of this fineness.
+/// A lattice for drawing effects that need a rule of this fineness.
 kernels::Quadrature lattice_rule(size_t effects, size_t fineness);
 
 }  // namespace logis::host

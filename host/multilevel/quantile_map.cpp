@@ -73,8 +73,8 @@ QuantileMap::Image QuantileMap::operator()(double x) const {
   const double chord = (values_[knot + 1] - values_[knot]) / kKnotSpacing;
   const double square = (3 * chord - 2 * slopes_[knot] - slopes_[knot + 1]) / kKnotSpacing;
   const double cube = (slopes_[knot] + slopes_[knot + 1] - 2 * chord) / (kKnotSpacing * kKnotSpacing);
-  return {values_[knot] + t * (slopes_[knot] + t * (square + t * cube)), slopes_[knot] + t * (2 * square + 3 * t * cube),
-          2 * square + 6 * t * cube};
+  return {values_[knot] + t * (slopes_[knot] + t * (square + t * cube)),
+          slopes_[knot] + t * (2 * square + 3 * t * cube), 2 * square + 6 * t * cube};
 }
 
 }  // namespace logis::host

@@ -36,7 +36,8 @@ class LevelLikelihoods {
     double sum = 0;
     for (Index level = 0; level < shifts_.cols(); ++level) {
       const LevelMatrix half = Matrix::Map(precisions_.col(level).data(), effects, effects).lazyProduct(loading);
-      const Eigen::LLT<LevelMatrix> root(loading.transpose().lazyProduct(half) + LevelMatrix::Identity(effects, effects));
+      const Eigen::LLT<LevelMatrix> root(loading.transpose().lazyProduct(half) +
+                                         LevelMatrix::Identity(effects, effects));
       const LevelVector pull = loading.transpose().lazyProduct(shifts_.col(level));
       sum += root.matrixL().solve(pull).squaredNorm() / 2 - std::log(root.matrixLLT().diagonal().prod());
     }
@@ -69,7 +70,9 @@ std::vector<QuantileMap> scale_maps(const ConditionalGaussian& at, const Paramet
              (from_prior_alone ? 0 : levels.log_marginal(loading.triangularView<Eigen::Lower>().solve(moved)));
     };
     const double width = at.hyperparameter_sds[set.scale.first_hyperparameter + k];
-    const double tilt = at.held == &set && !from_prior_alone ? (log_density(centre[k] + width) - log_density(centre[k] - width)) / (2 * width) : 0;
+    const double tilt = at.held == &set && !from_prior_alone
+                            ? (log_density(centre[k] + width) - log_density(centre[k] - width)) / (2 * width)
+                            : 0;
     maps.emplace_back([&](double value) { return log_density(value) - tilt * value; }, centre[k], width);
   }
   return maps;

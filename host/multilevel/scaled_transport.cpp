@@ -40,8 +40,9 @@ Matrix times_triangle(const MatrixRef& rows, const Batch& lower, bool transposed
   for (Index first = 0; first < size; first += kPanelColumns) {
     const Index width = std::min(kPanelColumns, size - first);
     out.middleCols(first, width) =
-        (transposed ? product(narrowed.leftCols(first + width), lower.block(first, 0, width, first + width).transpose(), 1)
-                    : product(narrowed.rightCols(size - first), lower.block(first, first, size - first, width), 1))
+        (transposed
+             ? product(narrowed.leftCols(first + width), lower.block(first, 0, width, first + width).transpose(), 1)
+             : product(narrowed.rightCols(size - first), lower.block(first, first, size - first, width), 1))
             .cast<double>();
   }
   return out;
@@ -49,7 +50,8 @@ Matrix times_triangle(const MatrixRef& rows, const Batch& lower, bool transposed
 
 }  // namespace
 
-ScaledTransport::ScaledTransport(const Arrangement& model, const ConditionalGaussian& at, bool is_stretched, int threads)
+ScaledTransport::ScaledTransport(const Arrangement& model, const ConditionalGaussian& at, bool is_stretched,
+                                 int threads)
     : model_(model), at_(at), is_stretched_(is_stretched) {
   std::vector<const ParameterSet*> by_hyperparameter;
   for (const ParameterSet& set : model.sets) {
@@ -59,9 +61,11 @@ ScaledTransport::ScaledTransport(const Arrangement& model, const ConditionalGaus
                                        .solve(Matrix::Identity(set.effects(), set.effects())));
   }
   std::ranges::sort(by_hyperparameter, {}, [](const ParameterSet* set) { return set->scale.first_hyperparameter; });
-  for (const ParameterSet* set : by_hyperparameter) append(maps_, scale_maps(at, *set, is_stretched && set->scale.kind == LearntScale::slopes));
+  for (const ParameterSet* set : by_hyperparameter)
+    append(maps_, scale_maps(at, *set, is_stretched && set->scale.kind == LearntScale::slopes));
   for (size_t set = model.sets.size(); set-- > 0;) {
-    for (Index a = 0; a < model.sets[set].effects() && !model.sets[set].is_integrated(); ++a) add_block(set, a, threads);
+    for (Index a = 0; a < model.sets[set].effects() && !model.sets[set].is_integrated(); ++a)
+      add_block(set, a, threads);
   }
   fixed_ = conditional(0, model.fixed_prior.size(), threads);
   log_constant_ += fixed_.mixing.diagonal().array().log().sum();
@@ -107,8 +111,10 @@ void ScaledTransport::add_block(size_t set, Index effect, int threads) {
 ScaledTransport::Path ScaledTransport::forward(const Matrix& draws) const {
   const Index count = draws.rows();
   const Index parameters = model_.parameters();
-  Path path{.points = Matrix(count, model_.rows.layout.point_size()), .log_density = Vector::Constant(count, log_constant_)};
-  for (Matrix* cells : {&path.standard, &path.rotated, &path.pulls, &path.noise, &path.sds}) cells->resize(count, parameters);
+  Path path{.points = Matrix(count, model_.rows.layout.point_size()),
+            .log_density = Vector::Constant(count, log_constant_)};
+  for (Matrix* cells : {&path.standard, &path.rotated, &path.pulls, &path.noise, &path.sds})
+    cells->resize(count, parameters);
   draw_hyperparameters(draws, path);
 
   Matrix deviations(count, parameters);
@@ -118,12 +124,14 @@ ScaledTransport::Path ScaledTransport::forward(const Matrix& draws) const {
   path.log_density += model_.fixed_prior.log_density(fixed_.centre.transpose(), deviations.leftCols(fixed_.size));
   path.points.leftCols(parameters) = deviations.rowwise() + at_.gaussian.mean.transpose();
   apply_loadings(model_, at_, false, path.points);
-  if (is_stretched_) path.points.middleCols(fixed_.size, model_.sets[0].count).array().colwise() *= path.stretches.array();
+  if (is_stretched_)
+    path.points.middleCols(fixed_.size, model_.sets[0].count).array().colwise() *= path.stretches.array();
   return path;
 }
 
 void ScaledTransport::draw_hyperparameters(const Matrix& draws, Path& path) const {
-  for (Matrix* cells : {&path.hyperparameters, &path.map_slopes, &path.map_bends}) cells->resize(draws.rows(), model_.hyperparameters);
+  for (Matrix* cells : {&path.hyperparameters, &path.map_slopes, &path.map_bends})
+    cells->resize(draws.rows(), model_.hyperparameters);
   for (Index k = 0; k < model_.hyperparameters; ++k) {
     for (Index s = 0; s < draws.rows(); ++s) {
       const QuantileMap::Image image = maps_[to_size(k)](draws(s, model_.parameters() + k));
@@ -151,8 +159,10 @@ void ScaledTransport::draw_block(const Block& block, const Matrix& draws, Matrix
 
   own(deviations).setZero();
   for (Index b = 0; b < block.effect; ++b)
-    own(deviations) += loadings.col(in_triangle(block.effect, b)).asDiagonal() * path.standard.middleCols(set.first_of(b), block.size);
-  own(path.pulls) = product(deviations.rightCols(block.regression.rows()), block.regression, 1).rowwise() + block.centre;
+    own(deviations) +=
+        loadings.col(in_triangle(block.effect, b)).asDiagonal() * path.standard.middleCols(set.first_of(b), block.size);
+  own(path.pulls) =
+      product(deviations.rightCols(block.regression.rows()), block.regression, 1).rowwise() + block.centre;
   if (block.effect > 0) own(path.pulls) -= times(own(deviations), block.axes) * block.precisions.asDiagonal();
   own(path.noise) = times_triangle(draws.middleCols(block.first, block.size), block.float_mixing, false);
 
@@ -178,11 +188,15 @@ void ScaledTransport::draw_block(const Block& block, const Matrix& draws, Matrix
 Matrix ScaledTransport::backward(const Path& path, const MatrixRef& point_gradients) const {
   const Index count = point_gradients.rows();
   const Index parameters = model_.parameters();
-  Gradients gradients{point_gradients.leftCols(parameters), Matrix::Zero(count, parameters), {},
+  Gradients gradients{point_gradients.leftCols(parameters),
+                      Matrix::Zero(count, parameters),
+                      {},
                       Matrix(count, parameters + model_.hyperparameters)};
-  for (const Matrix& loadings : path.relative_loadings) gradients.loadings.emplace_back(Matrix::Zero(count, loadings.cols()));
+  for (const Matrix& loadings : path.relative_loadings)
+    gradients.loadings.emplace_back(Matrix::Zero(count, loadings.cols()));
   apply_loadings(model_, at_, true, gradients.parameters);
-  if (is_stretched_) gradients.parameters.middleCols(fixed_.size, model_.sets[0].count).array().colwise() *= path.stretches.array();
+  if (is_stretched_)
+    gradients.parameters.middleCols(fixed_.size, model_.sets[0].count).array().colwise() *= path.stretches.array();
 
   const Prior& prior = model_.fixed_prior;
   auto fixed = gradients.parameters.leftCols(fixed_.size);
@@ -220,12 +234,12 @@ void ScaledTransport::pull_back_block(const Block& block, const Path& path, Grad
   }
   own(gradients.draws) = times_triangle(of_noise, block.float_mixing, true);
   gradients.loadings[block.set].col(diagonal).array() +=
-      of_s +
-      own(gradients.parameters).cwiseProduct(own(path.standard)).array().rowwise().sum();
+      of_s + own(gradients.parameters).cwiseProduct(own(path.standard)).array().rowwise().sum();
   gradients.parameters.rightCols(block.regression.rows()) += product(of_pulls, block.regression.transpose(), 1);
   if (block.effect == 0) return;
 
-  const Matrix of_prior_mean = own(gradients.parameters) - times_transposed(of_pulls * block.precisions.asDiagonal(), block.axes);
+  const Matrix of_prior_mean =
+      own(gradients.parameters) - times_transposed(of_pulls * block.precisions.asDiagonal(), block.axes);
   for (Index b = 0; b < block.effect; ++b) {
     const Index place = in_triangle(block.effect, b);
     gradients.loadings[block.set].col(place) +=

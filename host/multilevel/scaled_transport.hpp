@@ -39,10 +39,10 @@ class ScaledTransport {
     Index first = 0, size = 0;
     size_t set = 0;
     Index effect = 0;
-    Matrix axes;        ///< Empty for the parameters' own.
-    Matrix mixing;      ///< From the draws to the noise, and lower triangular. A set's block has the next instead,
-    Batch float_mixing; ///< unless it has axes, along which the noise is the draws.
-    Matrix regression;  ///< From the deviations of the blocks drawn before, to the change in `centre`.
+    Matrix axes;         ///< Empty for the parameters' own.
+    Matrix mixing;       ///< From the draws to the noise, and lower triangular. A set's block has the next instead,
+    Batch float_mixing;  ///< unless it has axes, along which the noise is the draws.
+    Matrix regression;   ///< From the deviations of the blocks drawn before, to the change in `centre`.
     Eigen::RowVectorXd centre;      ///< For a set's block the likelihood's shift, and else the mean.
     Eigen::RowVectorXd precisions;  ///< The likelihood's.
     Index end() const { return first + size; }

@@ -40,7 +40,8 @@ class OuterProducts {
  public:
   explicit OuterProducts(const GroupedLayout& layout)
       : features_(to_index(layout.features)),
-        sums_{Matrix::Zero(to_index(layout.parameters), to_index(layout.parameters)), Vector::Zero(to_index(layout.parameters))},
+        sums_{Matrix::Zero(to_index(layout.parameters), to_index(layout.parameters)),
+              Vector::Zero(to_index(layout.parameters))},
         plain_(features_, kRowsInProduct),
         weighted_(features_, kRowsInProduct) {}
 
@@ -117,7 +118,8 @@ class EliminatedLevel {
 
   /// What multiplies the standardised effects in a row's logit.
   EffectVector loaded(const SparseRow& row) const {
-    return loading_.transpose().lazyProduct(Vector::Map(row.values + rows_.layout.effect_multiplier(0), loading_.rows()));
+    return loading_.transpose().lazyProduct(
+        Vector::Map(row.values + rows_.layout.effect_multiplier(0), loading_.rows()));
   }
 
   /// The row of `coupling` for a row's value j.
@@ -191,12 +193,21 @@ double slot_variance(const SparseRow& row, size_t features, const Matrix& covari
 
 /// Returns the squared change, in sds, that a whole step would make to the row's own mean.
 double move_site(double* fields, double mean, double variance, double damping) {
+  constexpr double kLeastCavityShare = 1e-3;
   const double successes = fields[GroupedLayout::successes];
-  const kernels::Site site =
-      kernels::row_site({successes, successes + fields[GroupedLayout::failures], 1, 0}, mean, variance);
+  const double failures = fields[GroupedLayout::failures];
   double& precision = fields[GroupedLayout::site_precision];
   double& shift = fields[GroupedLayout::site_shift];
-  const double pull = site.slope - (shift - precision * mean);
+  const double slope = shift - precision * mean;
+  kernels::Site site;
+  if (successes + failures == 1 && successes * failures == 0) {  // its one site is known, and so is its cavity
+    const double sign = successes - failures;
+    site = kernels::matched_site({sign * slope, precision}, sign * mean, variance, kLeastCavityShare);
+    site.slope *= sign;
+  } else {
+    site = kernels::row_site({successes, successes + failures, 1, 0}, mean, variance);
+  }
+  const double pull = site.slope - slope;
   precision += damping * (site.curvature - precision);
   shift += damping * (site.slope + site.curvature * mean - shift);
   return pull * pull * variance;
@@ -258,8 +269,8 @@ SiteUpdate update_sites(GroupedRows& rows, const Matrix& loading, const Vector& 
     const size_t first_row = rows.starts[firsts[task]];
     const Vector from_features = feature_variances(rows, first_row, rows.starts[firsts[task + 1]], covariance);
     EliminatedLevel level(rows, loading);
-    Matrix shared;                  // covariance * coupling, where the level's rows are not zero
-    EffectVector centre(effects);   // and the moments of what the level's factor multiplies
+    Matrix shared;                 // covariance * coupling, where the level's rows are not zero
+    EffectVector centre(effects);  // and the moments of what the level's factor multiplies
     EffectMatrix spread(effects, effects);
     for (size_t index = firsts[task]; index < firsts[task + 1]; ++index) {
       if (effects > 0) {

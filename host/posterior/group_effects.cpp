@@ -17,9 +17,11 @@ void ModelState::for_each_effect(int threads, const std::function<void(size_t, c
     kernels::parallel_ranges(threads, host::to_size(place.levels), kLevelsInTask, [&](size_t start, size_t count) {
       for (size_t level = start; level < start + count; ++level) {
         const host::Index first = place.first_effect + host::to_index(level) * place.effects;
-        const host::Matrix standardised = multilevel->deviations.middleCols(first, place.effects).cast<double>().rowwise() +
-                                          multilevel->centre.segment(first, place.effects).transpose();
-        for (host::Index a = 0; a < place.effects; ++a) body(host::to_size(first + a), standardised * map.row(a).transpose());
+        const host::Matrix standardised =
+            multilevel->deviations.middleCols(first, place.effects).cast<double>().rowwise() +
+            multilevel->centre.segment(first, place.effects).transpose();
+        for (host::Index a = 0; a < place.effects; ++a)
+          body(host::to_size(first + a), standardised * map.row(a).transpose());
       }
     });
   }
@@ -38,7 +40,8 @@ std::vector<GroupEffect> Model::group_effects(double interval) const {
   }
   state_->for_each_effect(thread_count(0), [&](size_t k, const host::Vector& values) {
     const host::Estimate moments = host::estimate(state_->sample, values);
-    const std::vector<double> ends = host::values_at_weights(host::span_of(values), weights(), std::array{(1 - interval) / 2, (1 + interval) / 2});
+    const std::vector<double> ends =
+        host::values_at_weights(host::span_of(values), weights(), std::array{(1 - interval) / 2, (1 + interval) / 2});
     std::tie(all[k].mean, all[k].sd, all[k].lower, all[k].upper) = std::tie(moments.mean, moments.sd, ends[0], ends[1]);
   });
   return all;

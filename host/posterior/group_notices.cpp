@@ -41,8 +41,9 @@ void add_grouping_notices(const kernels::FetchedRows& design, const Encoding& en
     }
     for (size_t j = columns.first_effect[g]; const std::string& effect : encoding.effect_names(grouping)) {
       if (effect != kInterceptName && follows(j))
-        notices.push_back(notice(kCode, "{} is constant within each level of {}, so the prior decides much of its varying slope",
-                                 quote(effect), name));
+        notices.push_back(
+            notice(kCode, "{} is constant within each level of {}, so the prior decides much of its varying slope",
+                   quote(effect), name));
       ++j;
     }
   }

@@ -33,7 +33,9 @@ void add_loo(RowSource& rows, kernels::Backend& backend, const Compute& compute,
       notice(NoticeCode::loo_optimistic, "LOO is optimistic for {} with Pareto k over {:.2f}: {}{}{}",
              count_of(high.size(), "row"), limit, fmt::join(high.first(std::min(high.size(), kRowsShown)), ", "),
              high.size() > kRowsShown ? ", ..." : "",
-             summary.groupings.empty() ? "" : "; a row that holds most of what is known of its level cannot be left out in this way"));
+             summary.groupings.empty()
+                 ? ""
+                 : "; a row that holds most of what is known of its level cannot be left out in this way"));
 }
 
 }  // namespace logis::host

@@ -48,7 +48,8 @@ Marginal Model::marginal(size_t coefficient) const {
       kBandwidthInQuartileDistances * (at[2] - at[1]) * std::pow(state.sample.weights.squaredNorm(), 0.2));
   Marginal found{to_std(span_of(grid)), to_std(span_of(posterior))};
   if (state.multilevel) return found;
-  if (!state.laplace_sd.empty()) found.laplace = density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid);
+  if (!state.laplace_sd.empty())
+    found.laplace = density({}, state.laplace_mode[coefficient], state.laplace_sd[coefficient], grid);
 
   // A centred intercept or lower term is a sum of the coefficients that have the priors, and only normals sum to their
   // own kind.

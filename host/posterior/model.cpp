@@ -11,18 +11,21 @@ namespace logis {
 namespace {
 
 /// These draws, in the data's own units.
-Draws draws_at(const ModelState& state, const std::vector<size_t>& chosen, std::vector<double> weights, bool with_group_effects) {
+Draws draws_at(const ModelState& state, const std::vector<size_t>& chosen, std::vector<double> weights,
+               bool with_group_effects) {
   Draws draws{{}, std::move(weights)};
   const auto write_to = [&](std::vector<double>& values, host::Index width) {
     values.resize(chosen.size() * host::to_size(width));
     return [&values, &chosen, width](size_t j, const host::Vector& column) {
-      for (size_t s = 0; s < chosen.size(); ++s) values[s * host::to_size(width) + j] = column[host::to_index(chosen[s])];
+      for (size_t s = 0; s < chosen.size(); ++s)
+        values[s * host::to_size(width) + j] = column[host::to_index(chosen[s])];
     };
   };
   const auto write_coefficient = write_to(draws.values, state.sample.centre.size());
   for (host::Index j = 0; j < state.sample.centre.size(); ++j) write_coefficient(host::to_size(j), state.values_of(j));
   if (!state.multilevel) return draws;
-  const host::Matrix reported = reported_hyperparameters(state.encoding, *state.multilevel, state.multilevel->hyperparameters);
+  const host::Matrix reported =
+      reported_hyperparameters(state.encoding, *state.multilevel, state.multilevel->hyperparameters);
   const auto write_hyperparameter = write_to(draws.hyperparameters, reported.cols());
   for (host::Index k = 0; k < reported.cols(); ++k) write_hyperparameter(host::to_size(k), reported.col(k));
   if (with_group_effects) state.for_each_effect(1, write_to(draws.group_effects, state.multilevel->centre.size()));

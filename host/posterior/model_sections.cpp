@@ -67,7 +67,8 @@ void require_sound_draws(const ModelState& state) {
 }
 
 void add_sections(const Multilevel& multilevel, Sections& sections) {
-  sections.add_text("scales.prior", dump({{"learns_slope_scale", multilevel.priors.learns_slope_scale}, {"group_scale", multilevel.priors.group_scale}}));
+  sections.add_text("scales.prior", dump({{"learns_slope_scale", multilevel.priors.learns_slope_scale},
+                                          {"group_scale", multilevel.priors.group_scale}}));
   sections.bytes.insert({{"scales.draws", bytes_of(multilevel.hyperparameters)},
                          {"effects.column_centre", bytes_of(multilevel.columns.centre)},
                          {"effects.column_scale", bytes_of(multilevel.columns.scale)},
@@ -88,7 +89,8 @@ std::shared_ptr<Multilevel> take_multilevel(Sections& sections, const ModelState
   read_array(take(sections, "effects.centre"), centre, to_size(end.first_effect));
   read_array(take(sections, "effects.deviations"), deviations, draws, to_size(end.first_effect));
   require_agreement(state.sample.stored() == state.sample.count() && centre.allFinite() && deviations.allFinite() &&
-                    multilevel->hyperparameters.allFinite() && (to_vector(multilevel->columns.scale).array() > 0).all());
+                    multilevel->hyperparameters.allFinite() &&
+                    (to_vector(multilevel->columns.scale).array() > 0).all());
   multilevel->set_effects(std::move(centre), std::move(deviations));
   return multilevel;
 }
@@ -135,7 +137,8 @@ ModelState take_state(Sections& sections) {
   state.scaling.lower_terms = lower_terms(state.encoding);
   require_agreement(summary.draws >= 1 && summary.draws < kMostDraws);
   // A model with groupings keeps fewer draws than were made.
-  const size_t draws = state.encoding.groupings.empty() ? summary.draws : sections.bytes["draws.weights"].size() / sizeof(double);
+  const size_t draws =
+      state.encoding.groupings.empty() ? summary.draws : sections.bytes["draws.weights"].size() / sizeof(double);
   for_each_array(state, draws, [&](const char* name, auto& array, size_t length, bool may_be_empty) {
     if (sections.bytes.contains(name) || !may_be_empty) read_array(take(sections, name), array, length);
   });
@@ -144,7 +147,9 @@ ModelState take_state(Sections& sections) {
   require_sound_draws(state);
   require_agreement(state.laplace_mode.size() == state.laplace_sd.size());
   if (!summary.hyperparameters.empty()) state.multilevel = take_multilevel(sections, state);
-  require_agreement(summary.hyperparameters.size() == to_size(hyperparameter_count(learnt_scales(state.encoding, state.multilevel ? state.multilevel->priors : ScalePriors{}))));
+  require_agreement(summary.hyperparameters.size() ==
+                    to_size(hyperparameter_count(
+                        learnt_scales(state.encoding, state.multilevel ? state.multilevel->priors : ScalePriors{}))));
   return state;
 }
 

@@ -21,7 +21,7 @@ struct ModelState {
   host::Prior prior;  ///< On the standardised coefficients, as is the sample.
   host::Sample sample;
   std::shared_ptr<const host::Multilevel> multilevel;  ///< Null unless it learns a scale.
-  std::vector<double> laplace_mode;  ///< In the data's own units, as is the next. Both may be empty.
+  std::vector<double> laplace_mode;                    ///< In the data's own units, as is the next. Both may be empty.
   std::vector<double> laplace_sd;
   std::uint64_t fingerprint = 0;   ///< Of the outcomes, and of which rows were used.
   double mode_log_likelihood = 0;  ///< Only the training features give it again.

@@ -99,7 +99,9 @@ void Scoring::for_unseen_levels(Design& design, const Body& body) {
     const std::shared_ptr<Scoring> scoring = kept;
     lock.unlock();
     const Table part = design.filtered_rows(entry.second);
-    Design own(part, scoring->state.encoding, {.is_filtered = true, .letter_case = design.rules().letter_case, .new_levels = design.rules().new_levels}, {});
+    Design own(
+        part, scoring->state.encoding,
+        {.is_filtered = true, .letter_case = design.rules().letter_case, .new_levels = design.rules().new_levels}, {});
     scoring->with_varying_terms(own, own.features(), [&](const kernels::Rows& features, size_t first) {
       body(*scoring, features, std::span(entry.second).subspan(first, features.count));
     });
@@ -162,7 +164,8 @@ void Scoring::add_totals(Design& design, kernels::Rows rows, std::span<const dou
     scoring.add_totals(std::move(features), own_groups.data(), sums);
   });
   rows.outcome.weights.values = exposure.data();
-  with_varying_terms(design, rows, [&](const kernels::Rows& features, size_t first) { add_totals(features, &groups[first], sums); });
+  with_varying_terms(design, rows,
+                     [&](const kernels::Rows& features, size_t first) { add_totals(features, &groups[first], sums); });
 }
 
 void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums) {
@@ -186,8 +189,11 @@ std::vector<RowNotice> Scoring::for_each_design(const Table& table, const Predic
   for (const std::string& name : options.new_levels) {
     std::vector<std::string> names;
     for (const Grouping& grouping : state.encoding.groupings) names.push_back(grouping.name());
-    if (std::ranges::none_of(state.encoding.groupings, [&](const Grouping& each) { return is_within(each, {&name, 1}); }))
-      refuse("{}: the model has no grouping {}{}", option("new-levels"), quote(name), names.empty() ? "" : hint(names, name));
+    if (std::ranges::none_of(state.encoding.groupings, [&](const Grouping& each) {
+          return is_within(each, {&name, 1});
+        }))
+      refuse("{}: the model has no grouping {}{}", option("new-levels"), quote(name),
+             names.empty() ? "" : hint(names, name));
   }
   const size_t step =
       std::max<size_t>(static_cast<size_t>(kEncodedBytes / Design::bytes_per_row(state.encoding)), kLeastEncodedRows);
@@ -197,10 +203,10 @@ std::vector<RowNotice> Scoring::for_each_design(const Table& table, const Predic
     std::iota(rows.begin(), rows.end(), first);
     const Table copy = rows.empty() ? Table{} : take_rows(table, rows);
     const Table& part = step < table.rows ? copy : table;
-    Design design(
-        part, state.encoding,
-        {false, options.refuse_missing, !options.refuse_missing && !options.blank_unseen_levels, options.letter_case, options.new_levels},
-        {part.first_row});
+    Design design(part, state.encoding,
+                  {false, options.refuse_missing, !options.refuse_missing && !options.blank_unseen_levels,
+                   options.letter_case, options.new_levels},
+                  {part.first_row});
     body(design, first);
     merge(notices, design.notices());
   }

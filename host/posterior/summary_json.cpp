@@ -22,7 +22,8 @@ std::vector<Coefficient> coefficients_from_json(const Json& json) {
   std::vector<Coefficient> coefficients;
   for (const Json& c : json) {
     const auto number = [&](const char* key) { return number_from(c.at(key)); };
-    coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"), number("median"), number("upper")});
+    coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"),
+                            number("median"), number("upper")});
   }
   return coefficients;
 }
@@ -62,7 +63,8 @@ Json summary_to_json(const Summary& s) {
   json["coefficients"] = coefficients_to_json(s.coefficients);
   json["hyperparameters"] = coefficients_to_json(s.hyperparameters);
   Json& groupings = json["groupings"] = Json::array();
-  for (const GroupingSize& g : s.groupings) groupings.push_back({{"name", g.name}, {"levels", g.levels}, {"effects", g.effects}});
+  for (const GroupingSize& g : s.groupings)
+    groupings.push_back({{"name", g.name}, {"levels", g.levels}, {"effects", g.effects}});
   return json;
 }
 

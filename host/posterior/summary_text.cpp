@@ -48,12 +48,14 @@ std::string to_text(const Summary& s, bool odds_ratios, Wording wording) {
   std::string text = s.positive ? fmt::format("P({} = {})", printable(s.target), printable(*s.positive))
                                 : fmt::format("P(success), counted by {},", printable(s.target));
   text += fmt::format(" from {} rows", s.rows);
-  for (const GroupingSize& grouping : s.groupings) text += fmt::format(", {} levels of {}", grouping.levels, printable(grouping.name));
+  for (const GroupingSize& grouping : s.groupings)
+    text += fmt::format(", {} levels of {}", grouping.levels, printable(grouping.name));
   text += fmt::format("\n\n{}\n", coefficient_table(s, s.coefficients, odds_ratios));
   if (!s.hyperparameters.empty()) text += coefficient_table(s, s.hyperparameters, false) + "\n";
   text += fmt::format("log evidence  {:.3f}", s.log_evidence);
   if (s.log_evidence_se) text += fmt::format(" +- {:.2g}", *s.log_evidence_se);
-  if (s.log_evidence_se && !std::isnan(s.log_evidence_laplace)) text += fmt::format(" (Laplace: {:.3f})", s.log_evidence_laplace);
+  if (s.log_evidence_se && !std::isnan(s.log_evidence_laplace))
+    text += fmt::format(" (Laplace: {:.3f})", s.log_evidence_laplace);
   if (s.loo)
     text += fmt::format("\nelpd (LOO)    {:.1f} +- {:.1f}, with {:.1f} effective parameters{}", s.loo->elpd, s.loo->se,
                         s.loo->effective_parameters, s.groupings.empty() ? "" : ", for new rows of the same levels");

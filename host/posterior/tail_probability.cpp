@@ -40,9 +40,11 @@ void require_training_rows(const ModelState& state, const Problem& problem, cons
 
 void require_mode(const ModelState& state) {
   if (state.multilevel)
-    refuse("a rare tail cannot be found for a model that learns {}; prediction's {} counts the draws", quote(state.summary.hyperparameters[0].name), option("below"));
+    refuse("a rare tail cannot be found for a model that learns {}; prediction's {} counts the draws",
+           quote(state.summary.hyperparameters[0].name), option("below"));
   if (state.laplace_mode.empty())
-    refuse("a rare tail needs the posterior's mode, which a fit of so many levels skips; fit again with {}", option("method", "smc"));
+    refuse("a rare tail needs the posterior's mode, which a fit of so many levels skips; fit again with {}",
+           option("method", "smc"));
 }
 
 std::vector<Expectation> try_tails(const Model& model, kernels::Rows training, RowNumbers numbers, kernels::Rows points,

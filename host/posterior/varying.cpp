@@ -45,7 +45,8 @@ std::vector<std::string> hyperparameter_names(const Encoding& encoding, const Sc
     const std::vector<std::string> effects = encoding.effect_names(grouping);
     for (const std::string& effect : effects) names.push_back(fmt::format("sd({} | {})", effect, grouping.name()));
     for (const Covariance::Pair& pair : scale.covariance.pairs())
-      names.push_back(fmt::format("cor({}, {} | {})", effects[to_size(pair.earlier)], effects[to_size(pair.later)], grouping.name()));
+      names.push_back(fmt::format("cor({}, {} | {})", effects[to_size(pair.earlier)], effects[to_size(pair.later)],
+                                  grouping.name()));
   }
   return names;
 }
@@ -59,8 +60,9 @@ Matrix reported_hyperparameters(const Encoding& encoding, const Multilevel& fitt
     const Matrix loadings = scale.covariance.loadings(scale.of(hyperparameters));
     auto own = scale.of(reported);
     std::vector<Matrix> unit_rows(to_size(effects), Matrix::Zero(loadings.rows(), effects));  // of map * loading
-    for (Index a = 0; Matrix& row : unit_rows) {
-      for (Index k = 0; k < effects; ++k) row.leftCols(k + 1) += map(a, k) * loadings.middleCols(in_triangle(k, 0), k + 1);
+    for (Index a = 0; Matrix & row : unit_rows) {
+      for (Index k = 0; k < effects; ++k)
+        row.leftCols(k + 1) += map(a, k) * loadings.middleCols(in_triangle(k, 0), k + 1);
       own.col(a) = row.rowwise().norm();
       row.array().colwise() /= own.col(a++).array();
     }

@@ -51,7 +51,8 @@ class NewLevels {
         if (s % 4 == 0) bits = kernels::random_bits({seed, static_cast<std::uint32_t>(b)}, s / 4);
         std::swap(normals[s], normals[static_cast<Index>((std::uint64_t{s} + 1) * bits.word[s % 4] >> 32U)]);
       }
-      for (Index a = b; a < out.cols(); ++a) out.col(a) += loadings_[grouping].col(in_triangle(a, b)).cwiseProduct(normals);
+      for (Index a = b; a < out.cols(); ++a)
+        out.col(a) += loadings_[grouping].col(in_triangle(a, b)).cwiseProduct(normals);
     }
   }
 
@@ -106,14 +107,15 @@ void for_varying_rows(const ModelState& state, const kernels::Rows& rows, const 
     const std::vector<std::pair<std::pair<size_t, Index>, Index>> wanted(fresh.firsts.begin(), fresh.firsts.end());
     kernels::parallel_for(threads, wanted.size(), [&](size_t k) {
       const auto [g, label] = wanted[k].first;
-      population->draw(g, levels[g].new_labels[to_size(label)], new_effects.middleCols(wanted[k].second, places[g].effects));
+      population->draw(g, levels[g].new_labels[to_size(label)],
+                       new_effects.middleCols(wanted[k].second, places[g].effects));
     });
     const Eigen::VectorXf largest_new = new_effects.cwiseAbs().colwise().maxCoeff();
     bounds.resize(end - first);
     for (size_t k = 0; k < terms.size(); ++k) {
       const Index beyond = terms[k].effect - fitted.centre.size();
-      bounds[k / columns.size()] +=
-          std::fabs(terms[k].multiplier) * (beyond < 0 ? fitted.largest_deviations[terms[k].effect] : largest_new[beyond]);
+      bounds[k / columns.size()] += std::fabs(terms[k].multiplier) *
+                                    (beyond < 0 ? fitted.largest_deviations[terms[k].effect] : largest_new[beyond]);
     }
     kernels::Rows part = rows.slice(first, end - first);
     part.outcome.offsets = {offsets.data()};

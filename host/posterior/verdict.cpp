@@ -22,7 +22,8 @@ std::string text_of(const Fault& fault) {
     case Fault::missed_mass: return "the draws miss some mass away from the prior's centre";
     case Fault::missed_scale_tail: return "the proposal misses the tail of a scale";
     case Fault::drifting_scale: return fmt::format("a scale still drifts, by {:.2f} of its sd", fault.value);
-    case Fault::inexact_quadrature: return fmt::format("the integrals over the levels' effects err by {:.2g} nats", fault.value);
+    case Fault::inexact_quadrature:
+      return fmt::format("the integrals over the levels' effects err by {:.2g} nats", fault.value);
     case Fault::unexplored_tails: break;
   }
   return "only the prior bounds some coefficients, and its tails are too heavy to explore";
@@ -38,7 +39,8 @@ std::string reason_for_rung(const Inference& inference) {
   if (inference.start == Start::laplace) return "the Laplace fit is a good proposal";
   if (inference.start == Start::scales) {
     if (!inference.failed_rungs.empty()) return "the proposal " + text_of(inference.failed_rungs[0]);
-    return inference.result.method == Method::smc ? "the slopes can separate the outcomes" : "expectation propagation gives a good proposal";
+    return inference.result.method == Method::smc ? "the slopes can separate the outcomes"
+                                                  : "expectation propagation gives a good proposal";
   }
   std::string reason = "the prior has heavy tails";
   for (const FailedRung& rung : inference.failed_rungs)

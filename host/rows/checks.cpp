@@ -35,8 +35,7 @@ void require_sound_rows(const kernels::ColumnStatistics& statistics, kernels::Ba
     size_t r = 0;
     while (r + 1 < cells.size() && std::fabs(cells[r]) < kLargestCell) ++r;
     refuse("in row {}, {} is {}, but it must be a number under {:g} in size", numbers(r),
-           quote(encoding.design_names()[j]), std::isnan(cells[r]) ? "NaN" : fmt::format("{}", cells[r]),
-           kLargestCell);
+           quote(encoding.design_names()[j]), std::isnan(cells[r]) ? "NaN" : fmt::format("{}", cells[r]), kLargestCell);
   }
 }
 

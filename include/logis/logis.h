@@ -119,7 +119,8 @@ LOGIS_API logis_status logis_model_json(const logis_model* model, const char** j
 /* Fills draws x coefficients values, row-major, and one weight a draw. */
 LOGIS_API logis_status logis_model_draws(const logis_model* model, double* values, double* weights);
 /* The same draws of the hyperparameters and of the group effects. Either may be null. */
-LOGIS_API logis_status logis_model_multilevel_draws(const logis_model* model, double* hyperparameters, double* group_effects);
+LOGIS_API logis_status logis_model_multilevel_draws(const logis_model* model, double* hyperparameters,
+                                                    double* group_effects);
 LOGIS_API logis_status logis_model_save(const logis_model* model, const char* path);
 LOGIS_API logis_status logis_model_load(const char* path, logis_model** model);
 LOGIS_API void logis_model_free(logis_model* model);

@@ -111,7 +111,7 @@ struct Summary {
 /// Draws x coefficients, row-major, in the data's own units.
 struct Draws {
   std::vector<double> values;
-  std::vector<double> weights;  ///< They sum to one.
+  std::vector<double> weights;            ///< They sum to one.
   std::vector<double> hyperparameters{};  ///< Draws x the summary's.
   std::vector<double> group_effects{};    ///< If asked for: draws x the model's.
 };

@@ -57,8 +57,9 @@ struct PriorOptions {
   double intercept_scale = 2.5;
   PriorScaling scaling = PriorScaling::automatic;
   std::vector<CoefficientPrior> coefficients{};
-  bool learn_scale = false;  ///< The slopes share an unknown scale in place of `scale`. It is exponential with mean one.
-  double group_scale = 1;    ///< The prior mean of a varying effect's sd, and of a smooth's.
+  bool learn_scale =
+      false;               ///< The slopes share an unknown scale in place of `scale`. It is exponential with mean one.
+  double group_scale = 1;  ///< The prior mean of a varying effect's sd, and of a smooth's.
 };
 using Prior = PriorOptions;
 

@@ -61,7 +61,8 @@ class CpuScorer final : public Scorer {
         return;
       }
       const MeanAndSd moments = simd.real<Real>().probability_moments(
-          row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_), whitened_ ? row.length : rows.varying.bound(row.index) / kUsualBoundInSds);
+          row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_),
+          whitened_ ? row.length : rows.varying.bound(row.index) / kUsualBoundInSds);
       out.mean[row.index] = moments.mean;
       out.sd[row.index] = moments.sd;
       if (!needs_logits) return;
@@ -127,8 +128,12 @@ class CpuScorer final : public Scorer {
       const double length = std::sqrt(block.squared_length(r)) + length_like(rows.varying.bound(first + r), radius_);
       const double shrinking = shrinking_for(length);
       if (shrinking < 1) block.scale(r, shrinking);
-      out[r] = {first + r, shrinking * block.logit(r), shrinking * length, shrinking,
-                pack_row(block.row(r), rows.width(), packed + r * draws_.depth()), nullptr};
+      out[r] = {first + r,
+                shrinking * block.logit(r),
+                shrinking * length,
+                shrinking,
+                pack_row(block.row(r), rows.width(), packed + r * draws_.depth()),
+                nullptr};
     }
   }
 

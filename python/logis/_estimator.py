@@ -91,7 +91,13 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return self
 
     def predict_posterior(
-        self, X: Any, *, interval: float | None = None, below: float | None = None, offset: Any = None, new_levels: str | Sequence[str] = (),
+        self,
+        X: Any,
+        *,
+        interval: float | None = None,
+        below: float | None = None,
+        offset: Any = None,
+        new_levels: str | Sequence[str] = (),
     ) -> dict[str, Any]:
         """Return the columns of `logis predict`: p and sd; lower and upper; p_below. p is that of `positive_`.
 
@@ -105,7 +111,14 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return self._scores(X, interval, below, offset, blanks=True, new_levels=groupings)
 
     def _scores(
-        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool, new_levels: Sequence[str] = ()
+        self,
+        X: Any,
+        interval: float | None,
+        below: float | None,
+        offset: Any,
+        *,
+        blanks: bool,
+        new_levels: Sequence[str] = (),
     ) -> dict[str, Any]:
         check_is_fitted(self)
         require_aligned(X=X, offset=offset)

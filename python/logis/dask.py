@@ -155,7 +155,14 @@ class BayesianLogisticRegression(_estimator.BayesianLogisticRegression):
         return self
 
     def _scores(
-        self, X: Any, interval: float | None, below: float | None, offset: Any, *, blanks: bool, new_levels: Sequence[str] = ()
+        self,
+        X: Any,
+        interval: float | None,
+        below: float | None,
+        offset: Any,
+        *,
+        blanks: bool,
+        new_levels: Sequence[str] = (),
     ) -> dict[str, Any]:
         """For a Dask collection, each column is a lazy Dask array."""
         if not isinstance(X, da.Array | dd.DataFrame):
@@ -213,5 +220,9 @@ def _score(
     new_levels: Sequence[str],
 ) -> Any:
     return np.column_stack(
-        list(model._scores(_on_host(block), interval, below, _on_host(offset), blanks=blanks, new_levels=new_levels).values())
+        list(
+            model._scores(
+                _on_host(block), interval, below, _on_host(offset), blanks=blanks, new_levels=new_levels
+            ).values()
+        )
     )

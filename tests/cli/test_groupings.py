@@ -49,7 +49,9 @@ def test_a_whole_number_is_one_level_however_it_is_stored(path):
 )
 def test_levels_are_never_merged(labels):
     table = TABLE.assign(g=np.array(labels)[TABLE.g])
-    assert fit_formula("y ~ (1 | g)", table, path="data.parquet")["groupings"] == [{"name": "g", "levels": 8, "effects": 1}]
+    assert fit_formula("y ~ (1 | g)", table, path="data.parquet")["groupings"] == [
+        {"name": "g", "levels": 8, "effects": 1}
+    ]
     assert len(set(scores_of(table))) == 8
     assert set(columns(run("summary", "model", "--groups", "--verbatim").stdout)["level"]) == set(map(str, labels))
     assert "=1" not in columns(run("summary", "model", "--groups").stdout)["level"]
@@ -63,7 +65,9 @@ def test_pairs_stay_apart_when_their_cells_hold_colons_and_only_those_that_occur
 
 
 def test_uncorrelated_effects_of_a_category_have_an_sd_each():
-    assert names(fit_formula("y ~ f + (f || g)")) == [f"sd({name} | g)" for name in ["(Intercept)", "f[b]", "f[c]", "f[d]"]]
+    assert names(fit_formula("y ~ f + (f || g)")) == [
+        f"sd({name} | g)" for name in ["(Intercept)", "f[b]", "f[c]", "f[d]"]
+    ]
 
 
 def test_a_dot_leaves_out_the_groupings_and_a_bracket_keeps_its_own_intercept():
@@ -214,7 +218,11 @@ class TestOnTheEmulatedGpu:
         expected = json.loads(run(*self.FIT, "-o", "model").stdout)
         found = json.loads(self.emulated(*self.FIT, "--device", "cuda").stdout)
         assert found["device"] == "cuda:0"
-        assert_close([found[key] for key in ("log_evidence", "elpd_loo")], [expected[key] for key in ("log_evidence", "elpd_loo")], atol=0.05)
+        assert_close(
+            [found[key] for key in ("log_evidence", "elpd_loo")],
+            [expected[key] for key in ("log_evidence", "elpd_loo")],
+            atol=0.05,
+        )
         saved(TABLE.assign(person=TABLE.person + 45), "new.csv")
         for flags in ["--interval", 0.9], ["--totals-by", "k"]:
             on_gpu = columns(self.emulated("predict", "model", "new.csv", *flags, "--device", "cuda").stdout)
@@ -224,5 +232,5 @@ class TestOnTheEmulatedGpu:
     @pytest.mark.parametrize("fault", ["SumLevelChunk", "add_chunks", "add_effects"])
     def test_a_fault_is_caught(self, fault):
         saved(TABLE, "data.csv")
-        assert "self-check failed" in self.emulated(*self.FIT, "--device", "cuda", fault=fault, status=1).stderr
+        assert "the host disagree" in self.emulated(*self.FIT, "--device", "cuda", fault=fault, status=1).stderr
         assert json.loads(self.emulated(*self.FIT, fault=fault).stdout)["device"] == "cpu"

@@ -121,7 +121,9 @@ def test_few_rows_a_level_and_a_large_sd_agree_with_a_grid(flags):
     (found,) = summary["hyperparameters"]
     mean = mass.sum(0) @ sds
     assert_close(summary["log_evidence"], evidence, atol=0.06)
-    assert_close([found["mean"], found["sd"]], [mean, np.sqrt(mass.sum(0) @ (sds - mean) ** 2)], atol=0.07 * found["sd"])
+    assert_close(
+        [found["mean"], found["sd"]], [mean, np.sqrt(mass.sum(0) @ (sds - mean) ** 2)], atol=0.07 * found["sd"]
+    )
 
     seen = (mass[..., None] * by_node * expit(logits)).sum((1, 2, 3))
     assert_close(scores("model", "data.csv")[::3], seen[successes], atol=0.015)
@@ -141,7 +143,9 @@ def test_counts_of_trials_give_what_their_rows_would():
     assert_close(by_count["mean"], by_row["mean"], atol=0.05 * by_row["sd"])
 
 
-@pytest.mark.parametrize(("effects", "levels"), [("a", 5), ("a + b", 5), ("a + b + c", 5), ("a", 210), ("a + b + c", 410)])
+@pytest.mark.parametrize(
+    ("effects", "levels"), [("a", 5), ("a + b", 5), ("a + b + c", 5), ("a", 210), ("a + b + c", 410)]
+)
 def test_rows_that_say_nothing_have_an_evidence_of_one_and_leave_the_prior(effects, levels):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.integers(0, 2, (2 * levels, 4)), columns=[*"abcy"]).assign(w=1e-9)
@@ -157,7 +161,9 @@ def test_a_learnt_scale_agrees_with_sampling_from_the_prior(width):
     random = np.random.default_rng(2)
     x = random.standard_normal((7, width)) + random.standard_normal((7, 1))
     y = np.array([0, 1, 1, 0, 1, 0, 0])
-    summary = fit(saved(pd.DataFrame(x).add_prefix("x").assign(y=y), "data.csv"), "--target", "y", "--prior-scale", "learn")
+    summary = fit(
+        saved(pd.DataFrame(x).add_prefix("x").assign(y=y), "data.csv"), "--target", "y", "--prior-scale", "learn"
+    )
     scales = random.exponential(1, 300_000)
     slopes = scales[:, None] * random.standard_normal((len(scales), width)) / x.std(0, ddof=1)
     logits = random.normal(0, 2.5, (len(scales), 1)) + slopes @ (x - x.mean(0)).T
@@ -166,7 +172,9 @@ def test_a_learnt_scale_agrees_with_sampling_from_the_prior(width):
     assert_close(summary["log_evidence"], logsumexp(log_weights) - np.log(len(weights)), atol=0.12)
     for found, values in (summary["hyperparameters"][0], scales), (summary["coefficients"][2], slopes[:, 1]):
         mean = weights @ values
-        assert_close([found["mean"], found["sd"]], [mean, np.sqrt(weights @ (values - mean) ** 2)], atol=0.15 * found["sd"])
+        assert_close(
+            [found["mean"], found["sd"]], [mean, np.sqrt(weights @ (values - mean) ** 2)], atol=0.15 * found["sd"]
+        )
 
 
 @pytest.mark.parametrize(("wiggle", "sd_range"), [(1.5, (0.8, 5)), (0, (0, 0.2))])

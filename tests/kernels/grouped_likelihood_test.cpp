@@ -20,10 +20,12 @@ struct GroupedCase {
     for (size_t r = 0; r < rows.count(); ++r) {
       for (size_t j = 0; j < 3 + effects; ++j) rows.cells.push_back(is_plain && j == 3 ? 1 : normal(random));
       const auto successes = static_cast<double>(random() % 2);
-      rows.cells.insert(rows.cells.end(), {successes, is_plain ? 1 - successes : 1.5, normal(random), 0.2, successes - 0.5});
+      rows.cells.insert(rows.cells.end(),
+                        {successes, is_plain ? 1 - successes : 1.5, normal(random), 0.2, successes - 0.5});
       rows.slots.push_back(static_cast<std::int32_t>(2 + r % 3));
     }
-    points = host::Matrix::NullaryExpr(host::to_index(draws), host::to_index(rows.layout.point_size()), [&] { return normal(random); });
+    points = host::Matrix::NullaryExpr(host::to_index(draws), host::to_index(rows.layout.point_size()),
+                                       [&] { return normal(random); });
   }
 
   /// Of one level, given its effects.
@@ -32,9 +34,11 @@ struct GroupedCase {
     long double sum = 0;
     for (size_t r = rows.starts[level]; r < rows.starts[level + 1]; ++r) {
       const double* row = &rows.cells[r * layout.cells()];
-      long double logit = row[layout.place(GroupedLayout::offset)] + row[0] * point[0] + row[1] * point[1] + row[2] * point[rows.slots[r]];
+      long double logit = row[layout.place(GroupedLayout::offset)] + row[0] * point[0] + row[1] * point[1] +
+                          row[2] * point[rows.slots[r]];
       for (size_t a = 0; a < layout.effects; ++a) logit += row[3 + a] * effects.at(a);
-      sum += log_likelihood(logit, row[layout.place(GroupedLayout::successes)], row[layout.place(GroupedLayout::failures)]);
+      sum += log_likelihood(logit, row[layout.place(GroupedLayout::successes)],
+                            row[layout.place(GroupedLayout::failures)]);
     }
     return std::exp(static_cast<double>(sum));
   }
@@ -51,7 +55,8 @@ struct GroupedCase {
       for (int i = effects > 0 ? -17 : 17; i <= 17; ++i) {
         for (int j = effects > 1 ? -17 : 17; j <= 17; ++j) {
           const double weight = std::exp(-kStep * kStep * (i * i + j * j) / 2);
-          integral += weight * likelihood(point, level, {loading(0) * kStep * i, kStep * (loading(1) * i + loading(2) * j)});
+          integral +=
+              weight * likelihood(point, level, {loading(0) * kStep * i, kStep * (loading(1) * i + loading(2) * j)});
           mass += weight;
         }
       }
@@ -68,9 +73,10 @@ class GroupedSums : public OnBackend {};
 
 TEST_P(GroupedSums, MatchAGridOverEachLevelAndTheirOwnDifferences) {
   constexpr double kDifference = 1e-5;
-  for (const auto& [effects, is_plain] : {std::pair<size_t, bool>{0, false}, {1, false}, {1, true}, {2, false}, {3, false}, {4, false}}) {
+  for (const auto& [effects, is_plain] :
+       {std::pair<size_t, bool>{0, false}, {1, false}, {1, true}, {2, false}, {3, false}, {4, false}}) {
     const GroupedCase data(effects, is_plain, effects > 2 ? 4 : 60, effects > 2 ? 3 : 67);
-    const kernels::Quadrature rule = host::hermite_rule(effects, effects > 2 ? 4 : 6).value();
+    const kernels::Quadrature rule = host::integration_rule(effects, effects > 2 ? 4 : 6).value();
     const auto sums = backend->grouped_likelihood(data.rows);
     const host::Index last = data.points.rows() - 1;
     host::Matrix moved = data.points.row(last).replicate(data.points.cols() + 1, 1);
@@ -97,10 +103,12 @@ TEST(GroupedDraws, HaveTheMomentsOfEachLevelsPosterior) {
   data.points(0, 5) = 2;
   const host::Matrix points = data.points.replicate(kCopies, 1);
   host::Batch drawn(kCopies, 70);
-  kernels::cpu::draw_effects(data.rows, host::cells_of(points), host::lattice_rule(1, 5), false, {1}, host::cells_of(drawn), 2);
+  kernels::cpu::draw_effects(data.rows, host::cells_of(points), host::lattice_rule(1, 5), false, {1},
+                             host::cells_of(drawn), 2);
   for (const size_t level : {0, 4, 69}) {
     const Eigen::ArrayXd grid = Eigen::ArrayXd::LinSpaced(400, -14, 14);
-    Eigen::ArrayXd mass = grid.unaryExpr([&](double b) { return std::exp(-b * b / 8) * data.likelihood(data.points.row(0), level, {b}); });
+    Eigen::ArrayXd mass = grid.unaryExpr(
+        [&](double b) { return std::exp(-b * b / 8) * data.likelihood(data.points.row(0), level, {b}); });
     mass /= mass.sum();
     const double mean = (mass * grid).sum();
     const double variance = (mass * (grid - mean).square()).sum();

@@ -13,8 +13,10 @@ struct MultilevelCase {
       : encoding(host::Encoding::of_numbers({"a", "b", "c"}, true)) {
     constexpr size_t kRows = 900;
     for (const auto& [levels, effects] : levels_and_effects) {
-      encoding.groupings.push_back({{"g"}, {{true, true, {encoding.terms.begin(), encoding.terms.begin() + host::to_index(effects) - 1}}},
-                                    std::vector<std::string>(levels)});
+      encoding.groupings.push_back(
+          {{"g"},
+           {{true, true, {encoding.terms.begin(), encoding.terms.begin() + host::to_index(effects) - 1}}},
+           std::vector<std::string>(levels)});
     }
     std::mt19937_64 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp): a test must repeat
     std::normal_distribution<double> normal;
@@ -22,8 +24,10 @@ struct MultilevelCase {
     for (size_t r = 0; r < kRows; ++r) {
       const std::array x{1.0, normal(random), normal(random), normal(random)};
       design.features.insert(design.features.end(), x.begin(), x.end());
-      for (const auto& [levels, effects] : levels_and_effects) design.features.insert(design.features.end(), x.begin(), x.begin() + effects);
-      for (const auto& [levels, effects] : levels_and_effects) design.features.push_back(static_cast<double>(r % levels));
+      for (const auto& [levels, effects] : levels_and_effects)
+        design.features.insert(design.features.end(), x.begin(), x.begin() + effects);
+      for (const auto& [levels, effects] : levels_and_effects)
+        design.features.push_back(static_cast<double>(r % levels));
       design.features.resize((r + 1) * design.width);
       design.observations.push_back({x[1] + normal(random) > static_cast<double>(r % 7) / 3 ? 1.0 : 0.0, 1, 1, 0});
     }
@@ -36,9 +40,10 @@ struct MultilevelCase {
 };
 
 void expect_gradients_to_match_differences(const MultilevelCase& data, bool is_stretched) {
-  constexpr float kDifference = 1.F / 64;
+  constexpr float kDifference = 1.F / 1024;
   const FitOptions options{.compute = {.precision = Precision::float64}};
-  host::Arrangement model(data.design, data.encoding, data.scales, host::Prior::unit(4), {true, false, false, false}, 1);
+  host::Arrangement model(data.design, data.encoding, data.scales, host::Prior::unit(4), {true, false, false, false},
+                          1);
   host::Problem problem(model.parameters() + model.hyperparameters, options, 1);
   const host::ConditionalGaussian at = host::propagate_expectations(model, problem);
   host::AuditedLikelihood likelihood(model, problem.backend(), problem);
@@ -48,9 +53,12 @@ void expect_gradients_to_match_differences(const MultilevelCase& data, bool is_s
   // The first draw stays where it is. The others step either way along every scale, and along some other coordinates.
   const size_t size = host::to_size(problem.size());
   std::vector<size_t> coordinates;
-  for (size_t j = 0; j < size; j += j + 1 >= host::to_size(model.parameters()) || j < 5 ? 1 : std::min<size_t>(size / 9 + 1, host::to_size(model.parameters()) - j))
+  for (size_t j = 0; j < size; j += j + 1 >= host::to_size(model.parameters()) || j < 5
+                                        ? 1
+                                        : std::min<size_t>(size / 9 + 1, host::to_size(model.parameters()) - j))
     coordinates.push_back(j);
-  const kernels::Draws draws = problem.draws().take(problem.normals({5}, 1), std::vector<size_t>(2 * coordinates.size() + 1));
+  const kernels::Draws draws =
+      problem.draws().take(problem.normals({5}, 1), std::vector<size_t>(2 * coordinates.size() + 1));
   for (size_t k = 0; k < coordinates.size(); ++k) {
     draws(2 * k + 1, coordinates[k]) += kDifference;
     draws(2 * k + 2, coordinates[k]) -= kDifference;
@@ -59,7 +67,8 @@ void expect_gradients_to_match_differences(const MultilevelCase& data, bool is_s
   const kernels::Draws& gradients = target.gradients(draws);
   for (size_t k = 0; k < coordinates.size(); ++k) {
     const double expected = (values(2 * k + 1) - values(2 * k + 2)) / (2 * kDifference);
-    EXPECT_NEAR(gradients(0, coordinates[k]), expected, 0.03 + 0.01 * std::fabs(expected)) << coordinates[k] << " of " << size;
+    EXPECT_NEAR(gradients(0, coordinates[k]), expected, 0.03 + 0.01 * std::fabs(expected))
+        << coordinates[k] << " of " << size;
   }
 }
 

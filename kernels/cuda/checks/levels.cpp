@@ -56,7 +56,8 @@ void check_levels(const GroupedRows& rows, const Quadrature& rule, LevelChunk ch
     size += reach * (row[layout.place(GroupedLayout::successes)] + row[layout.place(GroupedLayout::failures)]);
   }
 
-  const std::vector<double> own = (chunk.in_double ? own_sums<double> : own_sums<float>)(rows, rule, chunk, own_point, longest);
+  const std::vector<double> own =
+      (chunk.in_double ? own_sums<double> : own_sums<float>)(rows, rule, chunk, own_point, longest);
   const double tolerance = size * (chunk.in_double ? kLevelRoundingInDouble : kLevelRoundingInFloat);
   require_near("the log-likelihood of some levels", value, own[0] + own[1], tolerance);
   for (size_t j = 0; j < gradient.size(); ++j)

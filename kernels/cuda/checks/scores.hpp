@@ -23,8 +23,7 @@ class ScoreChecker {
 
   /// The GPU's logit and its changes at the stored draws are checked first, and then used: Pareto k is too sensitive to
   /// be had from differently rounded ones.
-  void check_left_out(const SampledRow& row, double logit, std::span<const double> changes,
-                      const LeftOut& found) const;
+  void check_left_out(const SampledRow& row, double logit, std::span<const double> changes, const LeftOut& found) const;
 
  private:
   /// A row's logit at the centre, and its change at some stored draws.
