@@ -11,6 +11,7 @@ using Take = std::function<void(const std::string&)>;
 
 constexpr const char* kReading = "Reading DATA";
 constexpr const char* kMachine = "Machine";
+constexpr const char* kIntervalHelp = "Of the central intervals; 0.9 by default";
 
 /// Adds flags to one group of a command's help.
 class Flags {
@@ -74,12 +75,14 @@ class Flags {
   }
 
   template <class Number, class Field>
-  CLI::Option* number(const std::string& name, const std::string& shape, const std::string& help, Field& target) {
-    return custom(name, shape, help, [name, &target](const std::string& text) {
+  CLI::Option* number(const std::string& name, const std::string& shape, const std::string& help, Field& target,
+                      Number most = std::numeric_limits<Number>::max()) {
+    return custom(name, shape, help, [name, most, &target](const std::string& text) {
       Number number{};
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
       if (error != std::errc() || end != text.data() + text.size() || !(number > 0))
         refuse(name + " needs a positive number, not " + quote(text));
+      if (std::is_integral_v<Number> && number > most) refuse(name + " may be at most " + std::to_string(most));
       target = number;
     });
   }
@@ -131,15 +134,15 @@ void require_for_group(CLI::App& command, std::string_view group, CLI::Option* n
   }
 }
 
-void add_prediction(CLI::App& command, Arguments& a) {
+void add_interval(Flags flags, const std::string& help, Arguments& a) {
+  flags.number<double>("--interval", "MASS", help, a.predict.interval);
+}
+
+/// For a command that reads DATA with a model, and writes a table.
+void add_scoring(CLI::App& command, Arguments& a) {
   Flags flags(command, "Output", a);
   flags.text("-o,--output", "FILE",
              ".csv or .tsv (also .gz or .zst), .parquet or .arrow; CSV on standard output by default", a.output.path);
-  flags.number<double>("--interval", "MASS", "Add a central interval, such as 0.9", a.predict.interval);
-  CLI::Option* below = flags.number<double>(
-      "--below", "P", "Add the posterior probability that the probability is under P", a.predict.below);
-  CLI::Option* keep = flags.list("--keep", "Copy these columns to the output",
-                                 [&](const std::string& name) { a.keep.push_back(name); });
   flags.word("--missing", "blank|error",
              "For a row with an unseen level or a missing cell; by default only the latter is blank",
              [&](const std::string& word) {
@@ -148,15 +151,53 @@ void add_prediction(CLI::App& command, Arguments& a) {
   flags.list("--new-levels", "Treat every level of these groupings, and of those nested in them, as new",
              [&](const std::string& name) { a.predict.new_levels.push_back(name); });
   flags.declared("letter-case", "For a level that differs from the fit's only in it");
-  CLI::Option* by =
-      flags.text("--totals-by", "COLUMN", "Give each group's expected number of events instead", a.totals.by)
-          ->excludes(below)
-          ->excludes(keep);
-  flags.text("--exposure", "COLUMN", "Multiply each row's probability by this in the totals", a.totals.exposure)
-      ->needs(by);
   flags.flag("--verbatim", "Do not guard text that a spreadsheet would run as a formula", a.output.verbatim);
   add_reading(command, a);
   add_machine(command, a);
+}
+
+void add_prediction(CLI::App& command, Arguments& a) {
+  Flags flags(command, "Output", a);
+  add_interval(flags, "Add a central interval, such as 0.9", a);
+  const std::array for_rows{
+      flags.number<double>("--below", "P", "Add the posterior probability that the probability is under P",
+                           a.predict.below),
+      flags.list("--keep", "Copy these columns to the output",
+                 [&](const std::string& name) { a.keep.push_back(name); }),
+      flags.number<size_t>("--explain", "K", "Add the K columns that move each logit most from an average row's",
+                           a.reasons, kMostReasons),
+      flags.number<size_t>("--draws", "N", "Add the probability under N equally weighted draws", a.predicted_draws,
+                           kMostPredictedDraws)};
+  CLI::Option* by = flags.list("--totals-by", "Give each group's expected and realised number of events instead",
+                               [&](const std::string& name) { a.totals_by.push_back(name); });
+  for (CLI::Option* flag : for_rows) by->excludes(flag);
+  flags.text("--exposure", "COLUMN", "Multiply each row's probability by this in the totals", a.exposure)->needs(by);
+  flags.flag("--expected-only", "Do not simulate the realised totals, which takes longer", a.expected_only)->needs(by);
+  add_scoring(command, a);
+}
+
+void add_effects(CLI::App& command, Arguments& a) {
+  Flags flags(command, "Questions", a);
+  const auto set = [&a](const char* name) {
+    return [&a, name](const std::string& value) { a.effects.set(name, value); };
+  };
+  flags.list("--of", "Each level against the reference, or the slope; every column by default", set("of"));
+  flags
+      .custom("--at", "COLUMN=A,B", "The average probability with the column set to each value",
+              [&a](const std::string& text) {
+                const size_t equals = text.find('=');
+                if (equals == std::string::npos) refuse("--at needs COLUMN=A,B, not " + quote(text));
+                a.effects.at.emplace_back(trim(text.substr(0, equals)), split_list(text.substr(equals + 1)));
+              })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  flags.flag("--mean", "The average probability of the rows as they are", a.effects.mean);
+  flags.list("--by", "Average within each group of these columns", set("by"));
+  flags.custom("--weights", "COLUMN", "What each row counts for; the fit's trials and weights by default",
+               set("weights"));
+  flags.custom("--scale", "difference|ratio|odds-ratio", "How two averages are compared; difference by default",
+               set("scale"));
+  add_interval(flags, kIntervalHelp, a);
+  add_scoring(command, a);
 }
 
 }  // namespace
@@ -187,12 +228,18 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   CLI::App& fit = add("fit", "Fit a model, and print its posterior", run_fit);
   add_data(fit)->required();
   own(fit).text("-o,--output", "MODEL", "Save the model", a.output.path);
+  add_interval(own(fit), kIntervalHelp, a);
   add_fitting(fit, a);
 
   CLI::App& predict = add("predict", "Score new rows", run_predict, false);
   add_model(predict);
   add_data(predict)->required();
   add_prediction(predict, a);
+
+  CLI::App& effects = add("effects", "Average risk differences, ratios, slopes and curves", run_effects, false);
+  add_model(effects);
+  add_data(effects)->description("The rows to average over")->required();
+  add_effects(effects, a);
 
   CLI::App& tail =
       add("tail", "The posterior probability that a probability is under a threshold, however rare", run_tail, false);
@@ -208,9 +255,10 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
 
   CLI::App& report = add("report", "Write a page of charts that works offline", run_report, false);
   add_model(report);
-  CLI::Option* charted = own(report).custom("--data", "DATA", "Add calibration, and the predictive curve or surface",
+  CLI::Option* charted = own(report).custom("--data", "DATA", "Add effect curves, calibration and a predictive check",
                                             [&](const std::string& path) { a.data.paths = {path}; });
   own(report).text("-o,--output", "FILE", "The HTML file", a.output.path)->required();
+  add_interval(own(report), kIntervalHelp, a);
   add_reading(report, a);
   add_machine(report, a);
   for (const char* group : {kReading, kMachine}) require_for_group(report, group, charted);
@@ -218,10 +266,19 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   CLI::App& summary = add("summary", "Print a saved model's posterior", run_summary);
   add_model(summary);
   CLI::Option* odds_ratios = own(summary).flag("--odds-ratios", "Show exp(coefficient)", a.odds_ratios);
-  own(summary)
-      .flag("--groups", "Write each level's effects as CSV instead, and add them to any saved draws", a.groups)
-      ->excludes(odds_ratios)
-      ->excludes("--json");
+  add_interval(own(summary), kIntervalHelp, a);
+  CLI::Option* contrast = own(summary)
+                              .custom("--contrast", "TEXT", "Add arithmetic on coefficients, such as \"a - b\"",
+                                      [&](const std::string& text) { a.contrasts.push_back(text); })
+                              ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  CLI::Option* methods =
+      own(summary).flag("--methods", "Add the formula, priors, knots and reference levels", a.methods);
+  CLI::Option* groups = own(summary).flag(
+      "--groups", "Write each level's effects as CSV instead, and add them to any saved draws", a.groups);
+  CLI::Option* sensitivity = own(summary).flag(
+      "--sensitivity", "Write as CSV how much each coefficient hangs on the prior instead", a.sensitivity);
+  for (CLI::Option* flag : {groups, sensitivity->excludes(groups)->excludes("--interval")})
+    flag->excludes(odds_ratios)->excludes(contrast)->excludes(methods)->excludes("--json");
   CLI::Option* saved = own(summary).text("--save-draws", "FILE", "Write equally weighted draws", a.save_draws);
   own(summary).declared("seed", "For those draws")->needs(saved);
   own(summary).flag("--verbatim", "Do not guard names that a spreadsheet would run as a formula", a.output.verbatim);
@@ -256,6 +313,7 @@ Command parse_arguments(int argc, char** argv, Arguments& a) {
   }
   if (chosen == nullptr) refuse("name a command, as in 'logis fit DATA --target COLUMN'; see logis --help");
   a.validate();
+  validate(a.predict);
   a.data.spelling = a.spelling;
   a.predict.letter_case = a.columns.letter_case;
   return chosen;

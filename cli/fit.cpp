@@ -1,4 +1,5 @@
 // logis fit.
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/commands.hpp"
@@ -7,14 +8,16 @@ namespace logis::cli {
 
 ExitStatus show_summary(const Model& model, const Arguments& arguments, std::optional<double> read_seconds,
                         Terminal& terminal) {
-  const Summary& summary = model.summary();
+  const Summary summary = model.summarise(arguments.interval(), arguments.contrasts);
   terminal.clear();
   for (const Notice& notice : summary.notices) terminal.notice(notice.text());
   if (arguments.json) {
     print(to_json(summary, read_seconds, arguments.odds_ratios) + "\n");
     return status_of(model, "", terminal);
   }
-  print(to_text(summary, arguments.odds_ratios));
+  for (const auto& [heading, text] : arguments.methods ? methods_of(summary) : decltype(methods_of(summary))())
+    print(fmt::format("{:<14}{}\n", heading, printable(text)));
+  print((arguments.methods ? "\n" : "") + to_text(summary, arguments.odds_ratios));
   return isatty(STDOUT_FILENO) == 0        ? status_of(model, "", terminal)
          : summary.reliable.value_or(true) ? kDone
                                            : kUnreliable;

@@ -45,31 +45,49 @@ void write_groups(const Model& model, const Arguments& arguments, Terminal& term
                                                                     {"sd"},
                                                                     {"lower"},
                                                                     {"upper"}});
-  std::array<std::vector<std::string>, 3> labels;
-  std::array<std::vector<double>, 4> numbers;
-  for (GroupEffect& each : model.group_effects()) {
-    for (size_t k = 0; std::string * label : {&each.grouping, &each.level, &each.effect})
-      labels.at(k++).push_back(std::move(*label));
-    for (size_t k = 0; const double number : {each.mean, each.sd, each.lower, each.upper})
-      numbers.at(k++).push_back(number);
+  std::vector<std::vector<std::string>> labels;
+  std::vector<std::vector<double>> numbers;
+  for (const GroupEffect& each : model.group_effects(arguments.interval())) {
+    labels.push_back({each.grouping, each.level, each.effect});
+    numbers.push_back({each.mean, each.sd, each.lower, each.upper});
   }
-  writer.prepare({text_array(labels[0]), text_array(labels[1]), text_array(labels[2])},
-                 {numbers.begin(), numbers.end()})();
+  writer.write_rows(labels, numbers);
   writer.commit(terminal);
+}
+
+void write_sensitivity(const Model& model, const Arguments& arguments, Terminal& terminal) {
+  Writer writer({"", arguments.output.verbatim, arguments.models}, {{"name", text_type()},
+                                                                    {"sensitivity", nullptr, 3},
+                                                                    {"mean"},
+                                                                    {"mean_if_weaker"},
+                                                                    {"mean_if_stronger"},
+                                                                    {"pareto_k_if_weaker", nullptr, 2},
+                                                                    {"pareto_k_if_stronger", nullptr, 2}});
+  std::vector<std::vector<std::string>> labels;
+  std::vector<std::vector<double>> numbers;
+  for (const Sensitivity& each : model.sensitivity()) {
+    labels.push_back({each.name});
+    numbers.push_back({each.sensitivity, each.mean, each.mean_if_weaker, each.mean_if_stronger, each.pareto_k_if_weaker,
+                       each.pareto_k_if_stronger});
+  }
+  writer.write_rows(labels, numbers);
+  writer.commit(terminal);
+  if (std::isnan(numbers[0][2] + numbers[0][3]))
+    terminal.notice("the blank means need draws that the fit does not have; fit again with another prior to see them");
 }
 
 }  // namespace
 
 ExitStatus run_summary(Arguments& arguments, Terminal& terminal) {
-  if (arguments.output.verbatim && arguments.save_draws.empty() && !arguments.groups)
-    refuse("--verbatim requires --save-draws or --groups");
+  if (arguments.output.verbatim && arguments.save_draws.empty() && !arguments.groups && !arguments.sensitivity)
+    refuse("--verbatim requires --save-draws or --groups or --sensitivity");
   const Model model = Model::load(arguments.models[0]);
   if (arguments.groups && model.summary().groupings.empty())
     refuse("--groups needs a model with a term such as (1 | g)");
   if (!arguments.save_draws.empty()) save_draws(model, arguments, terminal);
   if (arguments.save_draws == "-") return status_of(model, "", terminal);
-  if (!arguments.groups) return show_summary(model, arguments, {}, terminal);
-  write_groups(model, arguments, terminal);
+  if (!arguments.groups && !arguments.sensitivity) return show_summary(model, arguments, {}, terminal);
+  (arguments.groups ? write_groups : write_sensitivity)(model, arguments, terminal);
   return status_of(model, "", terminal);
 }
 

@@ -64,10 +64,7 @@ nb::dict to_dict(Predictions predictions) {
                                      {"p_below", &predictions.p_below}}) {
     out[name] = to_numpy(std::move(*values));
   }
-  nb::list notices;
-  for (const RowNotice& notice : predictions.notices)
-    notices.append(nb::make_tuple(std::string(name_of(notice.cause.code)), notice.text(Wording::parameters)));
-  out["notices"] = notices;
+  out["notices"] = to_list(predictions.notices);
   return out;
 }
 
@@ -177,9 +174,14 @@ void bind_model(nb::module_& m) {
                           to_numpy(std::move(draws.hyperparameters)), to_numpy(std::move(draws.group_effects)));
   };
   nb::class_<Model>(m, "Model")
+      .def("describe",
+           [](const Model& model, double interval, const std::vector<std::string>& contrasts, bool odds_ratios) {
+             const Summary summary = without_gil([&] { return model.summarise(interval, contrasts); });
+             return nb::make_tuple(to_json(summary, {}, false, Wording::parameters),
+                                   to_text(summary, odds_ratios, Wording::parameters));
+           })
       .def("json", [](const Model& model) { return to_json(model.summary(), {}, false, Wording::parameters); })
-      .def("text", [](const Model& model,
-                      bool odds_ratios) { return to_text(model.summary(), odds_ratios, Wording::parameters); })
+      .def("methods", [](const Model& model) { return methods_of(model.summary()); })
       .def("columns", &Model::columns)
       .def("column_needs", &Model::column_needs)
       .def("role_columns", &Model::role_columns)
@@ -228,6 +230,12 @@ void bind_model(nb::module_& m) {
       },
       nb::call_guard<nb::gil_scoped_release>());
 
+  nb::class_<PredictOptions>(m, "RowOptions")
+      .def("__init__",
+           [](PredictOptions* self, const std::vector<std::string>& new_levels, const NamedOptions& options) {
+             new (self) PredictOptions{.letter_case = options.columns.letter_case, .new_levels = new_levels};
+           });
+
   nb::class_<Predictor>(m, "Predictor")
       .def("__init__",
            [](Predictor* self, const Model& model, const NamedOptions& options) {
@@ -237,15 +245,21 @@ void bind_model(nb::module_& m) {
       .def(
           "predict_table",
           [](const Predictor& predictor, const Table& table, std::optional<double> interval,
-             std::optional<double> below, const std::vector<std::string>& new_levels, const NamedOptions& options) {
-            return to_dict(without_gil([&] {
-              return predictor.predict(table, {interval, below, false, false, options.columns.letter_case, new_levels});
-            }));
+             std::optional<double> below, PredictOptions rows) {
+            std::tie(rows.interval, rows.below) = std::tie(interval, below);
+            return to_dict(without_gil([&] { return predictor.predict(table, rows); }));
           },
-          "table"_a, "interval"_a.none(), "below"_a.none(), "new_levels"_a, "options"_a);
+          "table"_a, "interval"_a.none(), "below"_a.none(), "rows"_a);
 }
 
 }  // namespace
+
+nb::list to_list(const std::vector<RowNotice>& notices) {
+  nb::list all;
+  for (const RowNotice& notice : notices)
+    all.append(nb::make_tuple(std::string(name_of(notice.cause.code)), notice.text(Wording::parameters)));
+  return all;
+}
 
 FitOptions interruptible(FitOptions options) {
   options.compute.progress = goes_on;
@@ -281,6 +295,7 @@ NB_MODULE(_core, m) {  // NOLINT: nanobind's macro
   bind_options(m);
   bind_inputs(m);
   bind_model(m);
+  bind_questions(m);
   bind_parts(m);
   bind_sampling(m);
   m.def("version", version);

@@ -52,6 +52,10 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+/// As pairs of a code and a text.
+nb::list to_list(const std::vector<RowNotice>& notices);
+
+void bind_questions(nb::module_& m);
 void bind_parts(nb::module_& m);
 void bind_sampling(nb::module_& m);
 

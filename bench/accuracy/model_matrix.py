@@ -17,6 +17,22 @@ from bench import common
 
 ROWS = 400
 ATOMS = ["a", "b", "g", "h", "t", "log(c)", "factor(k)", "poly(c, 2)"]
+WRITTEN = [
+    "y ~ I(a^2 - b / c) + log(a + 1) + log1p(b) + log2(c) + log10(a * b) + exp(-c) + abs(a - 2)",
+    "y ~ I(a > 2) * b + I(g == 'q' & c <= 2)",
+    "y ~ 0 + scale(a) + scale(b, center = FALSE) + scale(c, scale = FALSE)",
+    "y ~ cut(a, 4) + cut(b, c(0, 1.5, 2.5, Inf), right = FALSE):c",
+    "y ~ relevel(g, ref = 'q') * a + as.factor(k)",
+    "y ~ g/a + h/(b + c)",
+    "y ~ g + a %in% g + h %in% g",
+    "y ~ (g + h)/a",
+    "y ~ 0 + ns(a, 4) + ns(log(b), df = 2)",
+    "y ~ ns(a, knots = c(1.5, 2), Boundary.knots = c(1.2, 2.7)) * h",
+    "y ~ 0 + bs(a, df = 6) + bs(b, degree = 2, knots = 2)",
+    "y ~ 0 + bs(a, knots = 2, Boundary.knots = c(1.2, 2.7))",
+    "cbind(y, k) ~ a + C(g)",
+    "a > 2 ~ b * g",
+]
 
 
 def formula(random: np.random.Generator) -> str:
@@ -45,7 +61,7 @@ def main() -> None:
         "y": [0, 1],
     }
     table = pd.DataFrame(numbers | {name: random.choice(values, ROWS) for name, values in levels.items()})
-    formulas = [formula(random) for _ in range(options.formulas)]
+    formulas = WRITTEN + [formula(random) for _ in range(options.formulas)]
     other_counts, residuals = 0, []
     with tempfile.TemporaryDirectory() as path:
         table.to_csv(Path(path, "table.csv"), index=False)

@@ -18,6 +18,7 @@ ON_EACH_DEVICE = {
     "floors": "floors.run",
     "cliffs": "cliffs.run",
     "scoring": "scoring.run",
+    "effects": "effects.run",
     "large-data": "large_data.run",
 }
 ONCE = {

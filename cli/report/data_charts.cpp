@@ -30,11 +30,12 @@ double at_share(const Axis& axis, size_t step, size_t steps) {
   return std::lerp(axis.low, axis.high, static_cast<double>(step) / static_cast<double>(steps));
 }
 
-Predictions predict_at(const Model& model, const Predictor& predictor, std::vector<Column> columns) {
+Predictions predict_at(const Model& model, const Predictor& predictor, std::vector<Column> columns,
+                       std::optional<double> interval = {}) {
   const size_t rows = columns[0].numbers.size();
   if (!model.offset_column().empty())
     columns.push_back({model.offset_column(), ColumnType::number, std::vector<double>(rows)});
-  return predictor.predict(Table{rows, std::move(columns)}, {0.9});
+  return predictor.predict(Table{rows, std::move(columns)}, {interval});
 }
 
 /// Calls `draw(row, share of successes)` for an even sample of the rows that have an outcome.
@@ -48,7 +49,7 @@ void for_some_rows(const Predictions& predictions, const Draw& draw) {
 }
 
 std::string curves(const Model& model, const Predictor& predictor, const Column& x, const Column* groups,
-                   const Predictions& predictions) {
+                   const Predictions& predictions, double interval) {
   const Axis axis = axis_of(x, predictions);
   Plot plot(axis, {"probability", -0.03, 1.03}, 640, 360);
   Column grid{x.name, x.type};
@@ -61,11 +62,12 @@ std::string curves(const Model& model, const Predictor& predictor, const Column&
           {groups->name, ColumnType::text, {}, std::vector<std::int32_t>(kCurvePoints + 1), {groups->levels[k]}});
       plot.key(groups->name + " = " + groups->levels[k], kColours[k]);
     }
-    const Predictions curve = predict_at(model, predictor, columns);
+    const Predictions curve = predict_at(model, predictor, columns, interval);
     plot.band(grid.numbers, curve.lower, curve.upper, kColours[k]);
     plot.line(grid.numbers, curve.p, kColours[k]);
   }
-  return "<p>The predictive probability, with its central 90% interval.</p>" + plot.svg("The predictive curve");
+  return fmt::format("<p>The predictive probability, with its central {:.6g}% interval.</p>", 100 * interval) +
+         plot.svg("The predictive curve");
 }
 
 /// From white at zero to a colour at one.
@@ -152,10 +154,11 @@ std::string calibration_section(const Predictions& predictions) {
 }
 
 std::string predictive_section(const Model& model, const Predictor& predictor, const Table& table,
-                               const Predictions& predictions) {
+                               const Predictions& predictions, double interval) {
   std::vector<std::string> names = model.columns();
   std::erase(names, model.offset_column());
-  if (names.empty() || names.size() > 2 || !model.summary().groupings.empty()) return {};
+  if (names.empty() || names.size() > 2 || names != model.term_columns() || !model.summary().groupings.empty())
+    return {};
   std::vector<Column> numeric;
   std::optional<Column> groups;
   for (const std::string& name : names) {
@@ -176,7 +179,7 @@ std::string predictive_section(const Model& model, const Predictor& predictor, c
   return fmt::format("<h2>Predictions{}</h2>{}", model.offset_column().empty() ? "" : " at offset zero",
                      numeric.size() == 2
                          ? surface(model, predictor, numeric[0], numeric[1], predictions)
-                         : curves(model, predictor, numeric[0], groups ? &*groups : nullptr, predictions));
+                         : curves(model, predictor, numeric[0], groups ? &*groups : nullptr, predictions, interval));
 }
 
 }  // namespace logis::cli

@@ -9,6 +9,6 @@ std::string calibration_section(const Predictions& predictions);
 
 /// For a model of one or two columns.
 std::string predictive_section(const Model& model, const Predictor& predictor, const Table& table,
-                               const Predictions& predictions);
+                               const Predictions& predictions, double interval);
 
 }  // namespace logis::cli

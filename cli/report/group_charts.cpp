@@ -41,8 +41,8 @@ std::string ranked_levels(std::vector<const GroupEffect*> levels) {
 
 }  // namespace
 
-std::string groupings_section(const Model& model) {
-  const std::vector<GroupEffect> all = model.group_effects();
+std::string groupings_section(const Model& model, double interval) {
+  const std::vector<GroupEffect> all = model.group_effects(interval);
   if (all.empty()) return {};
   std::vector<std::vector<const GroupEffect*>> charts;
   for (const GroupEffect& effect : all) {
@@ -51,9 +51,11 @@ std::string groupings_section(const Model& model) {
     });
     (chart == charts.end() ? charts.emplace_back() : *chart).push_back(&effect);
   }
-  std::string html =
-      "<h2>Groupings</h2><p>How far each level lies from the population's coefficient, with its central 90% interval. "
-      "Blue intervals leave out zero.</p>";
+  std::string html = fmt::format(
+      "<h2>Groupings</h2><p>How far each level lies from the population's coefficient, with its central {:.6g}% "
+      "interval. "
+      "Blue intervals leave out zero.</p>",
+      100 * interval);
   for (std::vector<const GroupEffect*>& levels : charts) html += ranked_levels(std::move(levels));
   return html;
 }

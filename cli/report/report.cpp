@@ -1,5 +1,5 @@
 // logis report: one HTML page with no scripts and no links.
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "cli/report/data_charts.hpp"
 #include "cli/report/group_charts.hpp"
 #include "cli/report/plot.hpp"
+#include "cli/report/question_charts.hpp"
 
 namespace logis::cli {
 namespace {
@@ -26,8 +27,8 @@ h1{font-size:1.5em;overflow-wrap:anywhere}h2{font-size:1.15em;margin:1.8em 0 .3e
 .scroll{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}
 td,th{padding:.15em .7em;text-align:right;border-bottom:1px solid #e6e6e6}
 td:first-child,th:first-child{text-align:left;max-width:22em;overflow-wrap:break-word}td svg{display:block;max-width:none}
-dl{display:grid;grid-template-columns:max-content 1fr;gap:0 1.2em}dt{color:#555}dd{margin:0}
-figure{display:inline-block;width:235px;margin:0 0 .5em;vertical-align:top}
+dl{display:grid;grid-template-columns:max-content 1fr;gap:0 1.2em}dt{color:#555}dd{margin:0;overflow-wrap:anywhere}
+figure{display:inline-block;width:235px;margin:0 0 .5em;vertical-align:top}figure.wide{width:320px}
 figcaption{text-align:center;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
 </style>
 )";
@@ -60,29 +61,45 @@ std::string overview(const Summary& s) {
   for (const GroupingSize& grouping : s.groupings)
     html += fmt::format("<dt>Grouping<dd>{}, with {} levels", escaped(grouping.name), grouping.levels);
   if (s.loo) html += fmt::format("<dt>elpd (LOO)<dd>{:.1f} ± {:.1f}", s.loo->elpd, s.loo->se);
+  html += "<dt>Formula<dd>" + escaped(s.record.formula);
+  if (!s.record.weights.empty() && s.observations)
+    html += fmt::format("<dt>Weights<dd>{}, which count as {:.0f} observations", escaped(s.record.weights),
+                        *s.observations);
+  if (!s.prior_decides.empty())
+    html += "<dt>The prior decides<dd>" + escaped(fmt::format("{}", fmt::join(s.prior_decides, ", ")));
   for (const Notice& notice : s.notices) html += "<dt>Notice<dd>" + escaped(notice.text());
   return html + "</dl>";
 }
 
-std::string intervals(std::string_view heading, const std::vector<Coefficient>& all) {
+std::string intervals(std::string_view heading, const std::vector<Coefficient>& all, double interval) {
   if (all.empty()) return {};
   const std::vector<size_t> chosen = choose(all, kMostIntervals);
-  std::string html = fmt::format("<h2>{}</h2>", heading) +
-                     "<p>In the data's own units. Each bar is the central 90% interval against zero, on a scale "
-                     "of its own." +
-                     selection_note(chosen.size(), all.size()) +
-                     R"(</p><div class="scroll"><table><tr><th>name<th>mean<th>sd<th>5%<th>95%<th>)";
+  std::string html =
+      fmt::format("<h2>{}</h2>", heading) +
+      fmt::format(
+          "<p>In the data's own units. Each bar is the central {:.6g}% interval against zero, on a scale "
+          "of its own.",
+          100 * interval) +
+      selection_note(chosen.size(), all.size()) +
+      fmt::format(R"(</p><div class="scroll"><table><tr><th>name<th>mean<th>sd<th>{:.6g}%<th>{:.6g}%<th>P(&gt;0)<th>)",
+                  50 * (1 - interval), 50 * (1 + interval));
   for (const size_t j : chosen) {
     const Coefficient& c = all[j];
     const double reach = std::max({-c.lower, c.upper, 1e-300});
     const auto at = [&](double value) { return 110 + 100 * value / reach; };
     html += fmt::format(
-        R"(<tr><td>{}<td>{:.4g}<td>{:.3g}<td>{:.4g}<td>{:.4g}<td><svg width="220" height="20" aria-hidden="true"><path d="M110 0V20" stroke="#999"/>)"
+        R"(<tr><td>{}<td>{:.4g}<td>{:.3g}<td>{:.4g}<td>{:.4g}<td>{:.3f}<td><svg width="220" height="20" aria-hidden="true"><path d="M110 0V20" stroke="#999"/>)"
         R"(<path d="M{:.1f} 10H{:.1f}" stroke="{colour}" stroke-width="3"/><circle cx="{:.1f}" cy="10" r="4" fill="{colour}"/></svg>)",
-        escaped(c.name), c.mean, c.sd, c.lower, c.upper, at(c.lower), at(c.upper), at(c.median),
+        escaped(c.name), c.mean, c.sd, c.lower, c.upper, c.p_positive, at(c.lower), at(c.upper), at(c.median),
         fmt::arg("colour", c.lower > 0 || c.upper < 0 ? kColours[0] : kGrey));
   }
   return html + "</table></div>";
+}
+
+std::string methods_section(const Summary& summary) {
+  std::string html = "<h2>Methods</h2><details><summary>The priors, knots and reference levels</summary><dl>";
+  for (const auto& [heading, text] : methods_of(summary)) html += fmt::format("<dt>{}<dd>{}", heading, escaped(text));
+  return html + "</dl></details>";
 }
 
 std::string densities(const Model& model) {
@@ -141,12 +158,13 @@ std::string weight_tail(const Model& model) {
 ExitStatus run_report(Arguments& arguments, Terminal& terminal) {
   const Model model = Model::load(arguments.models[0]);
   GuardedFile file(arguments.output.path, arguments.inputs());
-  const Summary& summary = model.summary();
+  const double interval = arguments.interval();
+  const Summary summary = model.summarise(interval);
   const std::string title = escaped(fmt::format("P({}), by logis", event_of(summary)));
-  std::string html =
-      fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}{}{}", kHead, title, title, overview(summary),
-                  intervals("Coefficients", summary.coefficients), intervals("Learnt scales", summary.hyperparameters),
-                  groupings_section(model), densities(model), weight_tail(model));
+  std::string html = fmt::format("{}<title>{}</title></head><body><h1>{}</h1>{}{}{}{}{}{}", kHead, title, title,
+                                 overview(summary), intervals("Coefficients", summary.coefficients, interval),
+                                 intervals("Learnt scales", summary.hyperparameters, interval),
+                                 groupings_section(model, interval), densities(model), weight_tail(model));
   if (!arguments.data.paths.empty()) {
     const Table table = read_for_model(model, arguments.data, false, arguments.compute(), terminal);
     const Predictor predictor(model, Terminal::warn_of_fallback(terminal.watch(arguments.compute())));
@@ -155,9 +173,11 @@ ExitStatus run_report(Arguments& arguments, Terminal& terminal) {
     report_rows(predictions.notices, terminal);
     if (calibration.empty())
       terminal.notice("no calibration curve: the data have no outcomes in " + quote(summary.target));
-    html += calibration + predictive_section(model, predictor, table, predictions);
+    html += effects_section(model, table, predictions, interval, Terminal::warn_of_fallback(arguments.compute())) +
+            calibration + predictive_check_section(model, predictor, table, predictions, interval) +
+            predictive_section(model, predictor, table, predictions, interval);
   }
-  file.write(html + "</body></html>\n");
+  file.write(html + methods_section(summary) + "</body></html>\n");
   file.commit();
   return status_of(model, arguments.models[0], terminal);
 }

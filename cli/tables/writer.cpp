@@ -28,6 +28,15 @@ using Arrays = std::vector<std::shared_ptr<arrow::Array>>;
 
 constexpr std::int64_t kRowGroupRows = 1 << 18;
 
+template <class Cell>
+std::vector<std::vector<Cell>> transposed(const std::vector<std::vector<Cell>>& rows) {
+  std::vector<std::vector<Cell>> columns(rows[0].size());
+  for (const std::vector<Cell>& row : rows) {
+    for (size_t k = 0; k < row.size(); ++k) columns[k].push_back(row[k]);
+  }
+  return columns;
+}
+
 class Sink final : public arrow::io::OutputStream {
  public:
   explicit Sink(const WriteOptions& options) {
@@ -68,17 +77,22 @@ class CsvFormatter {
     return text;
   }
 
-  std::string rows(const Arrays& leading, const std::vector<std::span<const double>>& numbers,
+  std::string rows(const Arrays& typed, const std::vector<std::span<const double>>& numbers,
                    std::span<const OutputColumn> formats) {
     Arrays spelt;
-    for (const auto& array : leading) spelt.push_back(value_of(arrow::compute::Cast(*array, arrow::utf8())));
+    for (const auto& array : typed) spelt.push_back(value_of(arrow::compute::Cast(*array, arrow::utf8())));
     std::string text;
     for (size_t r = 0; r < numbers[0].size(); ++r) {
-      for (const auto& array : spelt) {
-        const auto row = static_cast<std::int64_t>(r);
-        add_text(array->IsNull(row) ? "" : static_cast<const arrow::StringArray&>(*array).GetView(row), text);
+      const auto row = static_cast<std::int64_t>(r);
+      auto next_array = spelt.begin();
+      for (auto next_numbers = numbers.begin(); const OutputColumn& format : formats) {
+        if (!format.type) {
+          add_number((*next_numbers++)[r], format.digits, text);
+          continue;
+        }
+        const auto& cells = static_cast<const arrow::StringArray&>(**next_array++);
+        add_text(cells.IsNull(row) ? "" : cells.GetView(row), text);
       }
-      for (size_t k = 0; k < numbers.size(); ++k) add_number(numbers[k][r], formats[k].digits, text);
       text.back() = '\n';
     }
     return text;
@@ -164,13 +178,16 @@ class Writer::Impl {
     }
   }
 
-  Finish prepare(const Arrays& leading, const std::vector<std::span<const double>>& numbers) {
-    if (csv_)
-      return [this, text = csv_->rows(leading, numbers, std::span(columns_).subspan(leading.size()))] {
-        write_text(text);
-      };
-    Arrays arrays = leading;
-    for (const std::span<const double> column : numbers) {
+  Finish prepare(const Arrays& typed, const std::vector<std::span<const double>>& numbers) {
+    if (csv_) return [this, text = csv_->rows(typed, numbers, columns_)] { write_text(text); };
+    Arrays arrays;
+    auto next_array = typed.begin();
+    for (auto next_numbers = numbers.begin(); const OutputColumn& format : columns_) {
+      if (format.type) {
+        arrays.push_back(*next_array++);
+        continue;
+      }
+      const std::span<const double> column = *next_numbers++;
       arrow::DoubleBuilder builder;
       check(builder.Reserve(std::ssize(column)));
       for (const double value : column) std::isnan(value) ? builder.UnsafeAppendNull() : builder.UnsafeAppend(value);
@@ -216,8 +233,17 @@ Writer::Writer(const WriteOptions& options, std::vector<OutputColumn> columns)
     : impl_(std::make_unique<Impl>(options, std::move(columns))) {}
 Writer::~Writer() = default;
 
-Finish Writer::prepare(const Arrays& leading, const std::vector<std::span<const double>>& numbers) {
-  return impl_->prepare(leading, numbers);
+Finish Writer::prepare(const Arrays& typed, const std::vector<std::span<const double>>& numbers) {
+  return impl_->prepare(typed, numbers);
+}
+
+void Writer::write_rows(const std::vector<std::vector<std::string>>& labels,
+                        const std::vector<std::vector<double>>& numbers) {
+  if (numbers.empty()) return;
+  Arrays typed;
+  for (const std::vector<std::string>& column : transposed(labels)) typed.push_back(text_array(column));
+  const std::vector<std::vector<double>> columns = transposed(numbers);
+  prepare(typed, {columns.begin(), columns.end()})();
 }
 
 void Writer::commit(Terminal& terminal) { impl_->commit(terminal); }
@@ -227,6 +253,13 @@ std::shared_ptr<arrow::DataType> text_type() { return arrow::utf8(); }
 std::shared_ptr<arrow::Array> text_array(const std::vector<std::string>& cells) {
   arrow::StringBuilder builder;
   check(builder.AppendValues(cells));
+  return value_of(builder.Finish());
+}
+
+std::shared_ptr<arrow::Array> text_array(const Column& text) {
+  arrow::StringBuilder builder;
+  for (const std::int32_t code : text.codes)
+    check(code < 0 ? builder.AppendNull() : builder.Append(text.levels[static_cast<size_t>(code)]));
   return value_of(builder.Finish());
 }
 

@@ -15,7 +15,7 @@ struct WriteOptions {
 
 struct OutputColumn {
   std::string name;
-  std::shared_ptr<arrow::DataType> type{};  ///< Null for a column of numbers. Those come after all others.
+  std::shared_ptr<arrow::DataType> type{};  ///< Null for a column of numbers.
   int digits = 9;                           ///< In CSV; 0 for as many as give the number back.
 };
 
@@ -26,9 +26,13 @@ class Writer {
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
-  /// May run concurrently; the results must then be run in order. NaN becomes an empty cell.
-  Finish prepare(const std::vector<std::shared_ptr<arrow::Array>>& leading,
+  /// May run concurrently; the results must then be run in order. Each list has its columns in their order. NaN becomes
+  /// an empty cell.
+  Finish prepare(const std::vector<std::shared_ptr<arrow::Array>>& typed,
                  const std::vector<std::span<const double>>& numbers);
+
+  /// For a small table whose other columns are text, row by row.
+  void write_rows(const std::vector<std::vector<std::string>>& labels, const std::vector<std::vector<double>>& numbers);
 
   /// Until this is called, a file is not there.
   void commit(Terminal& terminal);
@@ -40,5 +44,6 @@ class Writer {
 
 std::shared_ptr<arrow::DataType> text_type();
 std::shared_ptr<arrow::Array> text_array(const std::vector<std::string>& cells);
+std::shared_ptr<arrow::Array> text_array(const Column& text);
 
 }  // namespace logis::cli

@@ -41,6 +41,14 @@ struct logis_predictor {
   std::atomic<bool> has_notice = false;
   logis::Predictor predictor;
 };
+
+struct logis_effects {
+  logis::Effects effects;
+  logis::Spelling spelling;
+  std::vector<logis::Effect> results{};
+  std::vector<std::vector<const char*>> groups{};
+  std::vector<logis_effect> views{};
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
@@ -89,6 +97,15 @@ logis_status create(Handle** out, const Make& make) {
 DataType type_of(logis_type type) {
   if (type > LOGIS_UINT8) host::refuse("{} is not a logis_type", static_cast<int>(type));
   return static_cast<DataType>(type);
+}
+
+/// `reader` says which columns it needs.
+template <class Reader>
+Table table_for(const Reader& reader, const ArrowSchema* schema, const ArrowArray* batch, const Spelling& spelling) {
+  Table table = import_table(*required(schema, "schema"), *required(batch, "batch"),
+                             [&](const auto& names) { return reader.column_needs(names); });
+  table.spelling = spelling;
+  return table;
 }
 
 Data data_of(const logis_data& c) {
@@ -278,10 +295,7 @@ logis_status logis_predict(const logis_predictor* predictor, const logis_data* d
 logis_status logis_predict_table(const logis_predictor* predictor, const ArrowSchema* schema, const ArrowArray* batch,
                                  const logis_predictions* out) {
   return guarded([&] {
-    const Model& model = required(predictor, "predictor")->model;
-    Table table = import_table(*required(schema, "schema"), *required(batch, "batch"),
-                               [&](const auto& names) { return model.column_needs(names); });
-    table.spelling = predictor->spelling;
+    const Table table = table_for(required(predictor, "predictor")->model, schema, batch, predictor->spelling);
     PredictOptions options = options_for(out);
     options.letter_case = predictor->letter_case;
     const Predictions found = predictor->predictor.predict(table, options);
@@ -295,10 +309,64 @@ logis_status logis_predict_table(const logis_predictor* predictor, const ArrowSc
   });
 }
 
+logis_status logis_predict_draws(const logis_predictor* predictor, const ArrowSchema* schema, const ArrowArray* batch,
+                                 size_t draws, double* out) {
+  return guarded([&] {
+    const Table table = table_for(required(predictor, "predictor")->model, schema, batch, predictor->spelling);
+    predictor->predictor.draws(table, draws, {.letter_case = predictor->letter_case},
+                               [&](size_t first, std::span<const double> values) {
+                                 std::ranges::copy(values, required(out, "out") + first * draws);
+                               });
+  });
+}
+
 const char* logis_predictor_notice(const logis_predictor* predictor) {
   return predictor != nullptr && predictor->has_notice ? predictor->notice.c_str() : nullptr;
 }
 
 void logis_predictor_free(logis_predictor* predictor) { delete predictor; }
+
+logis_status logis_effects_create(const logis_model* model, const char* const* questions, const logis_options* options,
+                                  logis_effects** effects) {
+  return create(effects, [&] {
+    EffectOptions asked;
+    for (; questions != nullptr && *questions != nullptr; questions += 2)
+      asked.set(questions[0], required(questions[1], "a question's text"));
+    const NamedOptions& named = checked_options(options);
+    return new logis_effects{
+        Effects(required(model, "model")->model, asked, named.fit.compute, {.letter_case = named.columns.letter_case}),
+        named.spelling};
+  });
+}
+
+logis_status logis_effects_add(logis_effects* effects, const ArrowSchema* schema, const ArrowArray* batch,
+                               size_t* left_out) {
+  return guarded([&] {
+    const Table table = table_for(required(effects, "effects")->effects, schema, batch, effects->spelling);
+    size_t rows = 0;
+    for (const RowNotice& notice : effects->effects.add(table))
+      rows += notice.cause.code == NoticeCode::rows_not_scored ? notice.rows : 0;
+    if (left_out != nullptr) *left_out = rows;
+  });
+}
+
+logis_status logis_effects_results(logis_effects* effects, const logis_effect** results, size_t* count) {
+  return guarded([&] {
+    required(effects, "effects")->views.clear();
+    effects->results = effects->effects.results();
+    effects->groups.assign(effects->results.size(), {});
+    for (const Effect& e : effects->results) {
+      std::vector<const char*>& group = effects->groups[effects->views.size()];
+      for (const std::string& label : e.group) group.push_back(label.c_str());
+      group.push_back(nullptr);
+      effects->views.push_back(
+          {group.data(), e.column.c_str(), e.contrast.c_str(), e.mean, e.sd, e.lower, e.upper, e.p_positive});
+    }
+    *required(results, "results") = effects->views.data();
+    *required(count, "count") = effects->views.size();
+  });
+}
+
+void logis_effects_free(logis_effects* effects) { delete effects; }
 
 void logis_release_gpu_memory() { guarded(release_gpu_memory); }

@@ -9,6 +9,8 @@
 #include "host/design/learning.hpp"
 #include "host/posterior/coefficients.hpp"
 #include "host/posterior/loo.hpp"
+#include "host/posterior/record.hpp"
+#include "host/posterior/sensitivity.hpp"
 #include "host/posterior/verdict.hpp"
 #include "host/rows/arrays.hpp"
 #include "host/rows/local_table.hpp"
@@ -77,12 +79,26 @@ Summary summary_of(const LearntEncoding& learnt, const kernels::OutcomeSums& sum
       .rows = learnt.rows, .rows_dropped = learnt.rows_dropped, .target = outcome.column, .notices = learnt.notices};
   if (outcome.trials.empty()) summary.positive = outcome.positive;
   if (outcome.trials.empty() && !outcome.negative.empty()) summary.negative = outcome.negative;
-  if (sums.has_fractional_weight) {
-    summary.notices.push_back(
-        {NoticeCode::fractional_weights,
-         "some weights are fractions; weights are frequencies, so the posterior is as narrow as for that many rows"});
+  summary.observations = sums.trials;
+  if (sums.has_fractional_weight && !outcome.has_survey_weights) {
+    summary.notices.push_back(notice(NoticeCode::fractional_weights,
+                                     "some weights are fractions; weights are frequencies, so the posterior is as "
+                                     "narrow as for that many rows; for a survey's, use {}",
+                                     option("survey-weights")));
   }
   return summary;
+}
+
+/// What later questions need to know of the columns. An array's have had no other pass.
+void keep_column_statistics(std::span<const kernels::ColumnSums> columns, ModelState& state) {
+  Encoding& encoding = state.encoding;
+  for (const kernels::ColumnSums& column : columns.first(static_cast<size_t>(encoding.coefficient_count())))
+    state.column_means.push_back(column.mean);
+  for (size_t v = 0; v < encoding.variables.size() && encoding.table_columns.empty(); ++v) {
+    const kernels::ColumnSums& column = columns[v + (encoding.intercept ? 1 : 0)];
+    encoding.variables[v].range = {column.min, column.max, std::sqrt(column.squares / column.weight),
+                                   column.has_inner_value};
+  }
 }
 
 ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options,
@@ -99,6 +115,7 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   ModelState state{.encoding = learnt.encoding,
                    .fingerprint = checked.fingerprint(),
                    .summary = summary_of(learnt, checked.statistics.outcome)};
+  keep_column_statistics(checked.statistics.columns, state);
   Summary& summary = state.summary;
   if (is_multilevel) {
     find_multilevel_posterior(rows, checked.statistics, options, total, state);
@@ -141,16 +158,24 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   return state;
 }
 
-Model fit_rows(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options, const Stopwatch& total) {
+ModelState fit_rows(RowSource& rows, const LearntEncoding& learnt, const FitOptions& options, const Stopwatch& total) {
   return with_fallback(options.compute, rows.device_pointer(),
                        [&](const Compute& compute, const std::optional<Notice>& told) {
                          FitOptions here = options;
                          here.compute = compute;
-                         auto state = std::make_shared<ModelState>(find_posterior(rows, learnt, here, total));
+                         ModelState state = find_posterior(rows, learnt, here, total);
                          if (const std::optional<Notice> fallback = told ? told : rows.fallback_notice())
-                           state->summary.notices.push_back(*fallback);
-                         return Model(std::move(state));
+                           state.summary.notices.push_back(*fallback);
+                         return state;
                        });
+}
+
+Model finish(ModelState state, const std::string& formula, const Compute& compute) {
+  state.summary.record = {formula, version()};
+  complete_record(state);
+  state.summary.prior_decides =
+      decided_by_prior(state, trim_threads(compute, {static_cast<double>(state.sample.deviations.size()), 1}).threads);
+  return Model(std::make_shared<ModelState>(std::move(state)));
 }
 
 Model fit_table(EncodableTable& table, const TableOptions& columns, const FitOptions& options, const Stopwatch& total) {
@@ -160,11 +185,12 @@ Model fit_table(EncodableTable& table, const TableOptions& columns, const FitOpt
   if (const auto indexed = IndexedCategory::find(learnt.encoding, options)) {
     const LearntEncoding stand_in{indexed->stand_in(), learnt.rows, learnt.rows_dropped, learnt.notices};
     require_feasible(stand_in, options);
-    const Model fitted = fit_rows(table.encode(stand_in.encoding), stand_in, indexed->options_for_stand_in(), total);
-    return Model(std::make_shared<ModelState>(indexed->restore(fitted.state())));
+    const ModelState fitted =
+        fit_rows(table.encode(stand_in.encoding), stand_in, indexed->options_for_stand_in(), total);
+    return finish(indexed->restore(fitted), columns.formula, options.compute);
   }
   require_feasible(learnt, options);
-  return fit_rows(table.encode(learnt.encoding), learnt, options, total);
+  return finish(fit_rows(table.encode(learnt.encoding), learnt, options, total), columns.formula, options.compute);
 }
 
 }  // namespace
@@ -176,7 +202,7 @@ Model fit(const Data& data, const FitOptions& options) {
   const host::LearntEncoding learnt{host::encoding_of(data, options.intercept), data.features.rows};
   host::require_feasible(learnt, options);
   host::LocalRows rows(host::rows_of(data, options.intercept));
-  return host::fit_rows(rows, learnt, options, total);
+  return host::finish(host::fit_rows(rows, learnt, options, total), "", options.compute);
 }
 
 Model fit(Table table, const TableOptions& columns, const FitOptions& options) {

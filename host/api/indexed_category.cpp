@@ -84,6 +84,7 @@ ModelState IndexedCategory::restore(const ModelState& fitted) const {
                               with_inserted(fitted.sample.deviations, first, deviations), fitted.sample.weights,
                               fitted.sample.ancestors},
                    .fingerprint = fitted.fingerprint,
+                   .column_means = to_std(span_of(with_inserted(to_vector(fitted.column_means), first, shares))),
                    .summary = fitted.summary};
   Sample& sample = state.sample;
   const auto intercepts = [&] { return sample.mirror(sample.deviations.col(0).cast<double>(), sample.centre[0]); };

@@ -53,12 +53,14 @@ std::vector<bool> standardise_columns(RowSource& rows, const kernels::ColumnStat
   has_own_prior[0] = encoding.intercept;
   for (const CoefficientPrior& named : wanted.coefficients)
     has_own_prior[to_size(std::ranges::find(names, named.name) - names.begin())] = true;
+  for (const bool is_own : has_own_prior) multilevel.has_learnt_prior.push_back(wanted.learn_scale && !is_own);
   for (const LearntScale& scale : learnt_scales(encoding, multilevel.priors)) {
     if (scale.kind != LearntScale::smooth) continue;
     for (size_t j = encoding.first_coefficient(scale.index); j < encoding.first_coefficient(scale.index + 1); ++j) {
       if (has_own_prior[j]) refuse("{}: the prior on {} is learnt", option("coefficient-prior"), quote(names[j]));
       state.scaling.centre[j] = 0;
-      state.scaling.scale[j] = 1;
+      state.scaling.scale[j] = state.prior.scale[to_index(j)] = 1;
+      multilevel.has_learnt_prior[j] = true;
     }
   }
 

@@ -44,9 +44,9 @@ class OptionText {
     return static_cast<size_t>(size);
   }
 
-  std::pair<std::string, std::string> assignment() const {
+  std::pair<std::string, std::string> assignment(std::string_view shape = "COLUMN=LEVEL") const {
     const size_t equals = text_.find('=');
-    if (equals == std::string_view::npos) needs("COLUMN=LEVEL");
+    if (equals == std::string_view::npos) needs(shape);
     return {part(0, equals).text(), part(equals + 1).text()};
   }
 

@@ -165,6 +165,7 @@ std::vector<Declaration> declare_all() {
       text(columns, "positive", "LABEL", LOGIS_FIELD(columns.positive), "The outcome whose probability is modelled"),
       text(columns, "trials", "COLUMN", LOGIS_FIELD(columns.trials), "The outcome then counts successes"),
       text(columns, "weights", "COLUMN", LOGIS_FIELD(columns.weights), "Frequencies: weight 2 is the row twice"),
+      text(columns, "survey-weights", "COLUMN", LOGIS_FIELD(columns.survey_weights), "Weights that count as their effective sample size"),
       text(columns, "offset", "COLUMN", LOGIS_FIELD(columns.offset), "Added to the logit"),
       choice(columns, "missing", LOGIS_FIELD(columns.missing), {"drop", "indicator", "error", "auto"}, "For a missing cell; auto drops a row that lacks a number"),
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace logis::host {
@@ -26,7 +27,30 @@ double value_by_sorting(const Members& members, double target) {
   return members.values[order.back()];
 }
 
+/// By Newton's method, which from below never overshoots.
+double normal_quantile_from(double x, double beyond) {
+  constexpr int kMostSteps = 60;
+  double step = 1;
+  for (int steps = 0; std::fabs(step) > 1e-7 && steps < kMostSteps; ++steps) {
+    step = (std::erfc(x / std::numbers::sqrt2) / 2 - beyond) * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
+    x += step;
+  }
+  return x;
+}
+
 }  // namespace
+
+double upper_normal_quantile(double beyond) { return normal_quantile_from(0, beyond); }
+
+std::vector<double> normal_slices(size_t count) {
+  std::vector<double> slices(count);
+  double x = 0;
+  for (size_t k = (count + 1) / 2; k < count; ++k) {
+    slices[k] = x = normal_quantile_from(x, (static_cast<double>(count - k) - 0.5) / static_cast<double>(count));
+    slices[count - 1 - k] = -x;
+  }
+  return slices;
+}
 
 // NOLINTNEXTLINE(misc-no-recursion): a histogram finds the bin of each target, and a crowded bin gets one of its own
 std::vector<double> values_at_weights(std::span<const double> values, std::span<const double> weights,

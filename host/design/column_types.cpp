@@ -15,18 +15,23 @@ bool is_named_like_id(const Candidate& candidate) {
   return !candidate.named && (lower == "id" || lower.ends_with("_id") || name.ends_with("Id"));
 }
 
-/// The candidates' columns, those that must be numbers, and the groupings'.
+/// Those behind the outcome, its trials, weights and offset, unless they are labels.
+std::vector<std::string> role_numbers(const Outcome& outcome) {
+  std::vector<std::string> names = outcome.source_columns();
+  if (outcome.derived.empty() && outcome.trials.empty()) names.erase(names.begin());
+  if (!outcome.offset.empty()) names.push_back(outcome.offset);
+  return names;
+}
+
+/// The candidates' columns, then those, and then the groupings'.
 CountCells cells_to_count(const TypedColumns& typed) {
   const Outcome& outcome = typed.roles.outcome;
-  CountCells request{outcome.trials.empty() ? outcome.column : ""};
+  CountCells request{outcome.trials.empty() && outcome.derived.empty() ? outcome.column : ""};
   for (const Candidate& candidate : typed.candidates) {
     request.columns.push_back(candidate.variable.column);
     request.count_whole_numbers.push_back(is_named_like_id(candidate));
   }
-  for (const std::string& name :
-       {outcome.trials.empty() ? "" : outcome.column, outcome.trials, outcome.weights, outcome.offset}) {
-    if (!name.empty()) request.columns.push_back(name);
-  }
+  append(request.columns, role_numbers(outcome));
   append(request.columns, typed.roles.formula.grouping_columns());
   request.count_whole_numbers.resize(request.columns.size());
   return request;
@@ -41,6 +46,22 @@ void add_category(const std::string& name, const CellCounts& cells, TypedColumns
   typed.filter.categories.emplace_back(name, cells[CellCounts::blank].count > 0 &&
                                                  cells[CellCounts::spelt_na].count > 0 &&
                                                  !typed.spelling.missing_markers);
+}
+
+/// Only a comparison may read a category.
+void type_role_column(const std::string& name, const CellCounts& cells, TypedColumns& typed) {
+  const Outcome& outcome = typed.roles.outcome;
+  const bool is_compared =
+      !outcome.derived.empty() && outcome.trials.empty() && name != outcome.weights && name != outcome.offset;
+  const ColumnType type = !is_compared                                            ? ColumnType::number
+                          : cells.is_category && cells.stored == ColumnType::text ? ColumnType::text
+                                                                                  : infer_type(cells);
+  if (type == ColumnType::text) {
+    add_category(name, cells, typed);
+  } else {
+    typed.filter.conversions[name] = {type, settle_notation(cells, name, {type}, typed.spelling)};
+  }
+  require_cells(typed.filter, name);
 }
 
 bool is_identifier(const Candidate& candidate, const CellCounts& cells, bool has_trials) {
@@ -94,13 +115,21 @@ TypedColumns type_columns(TableSource& table, const TableOptions& options, bool 
   typed.rows = found.rows;
   typed.spelling = found.spelling;
   if (typed.rows == 0) refuse("there are no rows to fit");
-  if (outcome.trials.empty()) choose_labels(outcome, found.labels, options.positive);
-  typed.filter = {outcome, options.missing == Missing::error, {}, {}, {outcome.column}};
+  if (!request.labelled.empty()) choose_labels(outcome, found.labels, options.positive);
+  typed.filter = {{}, options.missing == Missing::error};
+  if (outcome.derived.empty()) typed.filter.required = {outcome.column};
   const size_t first_grouping = request.columns.size() - typed.roles.formula.grouping_columns().size();
-  for (size_t k = typed.candidates.size(); k < first_grouping; ++k) {
-    const std::string& name = request.columns[k];
-    typed.filter.conversions[name] = {ColumnType::number, settle_notation(found.columns[k], name, {}, typed.spelling)};
-    require_cells(typed.filter, name);
+  for (size_t k = typed.candidates.size(); k < first_grouping; ++k)
+    type_role_column(request.columns[k], found.columns[k], typed);
+  for (DerivedColumn& column : outcome.derived) {
+    resolve_labels(
+        column.expression, [&](const std::string& name) { return !typed.filter.conversions.contains(name); },
+        column.name);
+    if (outcome.trials.empty()) std::tie(outcome.positive, outcome.negative) = std::pair("true", "false");
+  }
+  typed.filter.outcome = outcome;
+  for (const size_t atom : typed.roles.formula.offsets) {
+    for (const std::string& name : typed.roles.formula.atoms[atom].columns()) require_cells(typed.filter, name);
   }
   for (size_t c = 0; c < typed.candidates.size(); ++c)
     classify(typed.candidates[c], found.columns[c], options, intercept && typed.roles.formula.intercept, typed);

@@ -34,11 +34,34 @@ Design::Design(const Table& table, const Encoding& encoding, DesignRules rules, 
   if (!spelling_.missing_markers) spelling_.missing_markers = encoding.missing_markers;
 }
 
+/// Null for one of the table's own columns. A fit's filter has made its computed ones so.
+const DerivedColumn* Design::derived(const std::string& name) const {
+  const std::vector<DerivedColumn>& all = encoding_.outcome.derived;
+  const auto found = std::ranges::find(all, name, &DerivedColumn::name);
+  return found == all.end() || index_.contains(name) || columns_in(found->expression) == std::vector{name} ? nullptr
+                                                                                                           : &*found;
+}
+
 bool Design::has(const std::string& name) const {
-  return !name.empty() && index_.has_one(name) && table_.columns[index_(name)].type != ColumnType::unread;
+  const auto is_read = [&](const std::string& own) {
+    return !own.empty() && index_.has_one(own) && table_.columns[index_(own)].type != ColumnType::unread;
+  };
+  return derived(name) == nullptr ? is_read(name) : std::ranges::all_of(columns_in(derived(name)->expression), is_read);
 }
 
 std::span<const double> Design::numbers(const std::string& name, ColumnType type) {
+  if (const DerivedColumn* computed = derived(name)) {
+    Expression expression = computed->expression;
+    for (Operation& step : expression)
+      step.value = step.kind == Operation::is_level ? NAN : step.value;  // a missing label gives no outcome
+    const auto text_of = [this](const std::string& own) {
+      Column text = as_text(column(own));
+      clear_missing_levels(text, spelling_, false);
+      return text;
+    };
+    return owned_numbers_.emplace_back(
+        evaluate(expression, {table_.rows, [this](const std::string& own) { return numbers(own); }, text_of}));
+  }
   const auto [entry, is_new] = numbers_.try_emplace(name, column(name).numbers);
   std::span<const double>& values = entry->second;
   if (!is_new) return values;
@@ -165,24 +188,60 @@ void Design::mark_unscorable(size_t row, const std::string& cause) {
   blank_[row] = true;
 }
 
+RowCells Design::cells() {
+  const auto numbers_of = [this](const std::string& name) {
+    const auto variable = std::ranges::find_if(encoding_.variables, [&](const Variable& each) {
+      return each.column == name && each.type != ColumnType::text;
+    });
+    return variable == encoding_.variables.end()
+               ? numbers(name)
+               : values_of(static_cast<size_t>(variable - encoding_.variables.begin())).numbers;
+  };
+  return {table_.rows, numbers_of, [this](const std::string& name) { return labels(name); }};
+}
+
 Inputs Design::inputs(const Basis& basis) {
   Inputs all;
   for (const Input& input : basis.inputs) {
-    const std::span<const double> source = values_of(input.variable).numbers;
-    const auto [entry, is_new] = transformed_.try_emplace({input.variable, input.transforms}, source);
-    if (is_new && !input.transforms.empty()) {
-      std::vector<double>& values = owned_numbers_.emplace_back(source.begin(), source.end());
-      for (const Transform transform : input.transforms) {
-        for (double& value : values) value = transform == Transform::log ? std::log(value) : std::sqrt(value);
-      }
-      exclude([&](size_t r) { return !std::isfinite(values[r]) && !std::isnan(source[r]); },
-              fmt::format("{} is too small for the log or sqrt in {}",
-                          quote(encoding_.variables[input.variable].column), quote(basis.label)));
+    const auto [entry, is_new] = computed_.try_emplace(&input);
+    if (is_new && input.expression.empty()) entry->second = values_of(input.variable).numbers;
+    if (is_new && !input.expression.empty()) {
+      std::vector<double>& values = owned_numbers_.emplace_back(evaluate(input.expression, cells()));
+      // A row that lacks a cell has been told so.
+      exclude([&](size_t r) { return !std::isfinite(values[r]) && !is_blank(r); },
+              fmt::format("{} is too small or too large for {} to be a finite number",
+                          quote_list(columns_in(input.expression)), quote(basis.label)));
       entry->second = values;
     }
     all.push_back(entry->second);
   }
   return all;
+}
+
+std::vector<std::int32_t> Design::intervals_of(const Basis& basis) {
+  const std::span<const double> x = inputs(basis)[0];
+  std::vector<std::int32_t> intervals(x.size());
+  std::ranges::transform(x, intervals.begin(), [&](double value) { return interval_of(basis, value); });
+  exclude([&](size_t r) { return intervals[r] < 0 && !is_blank(r); },
+          fmt::format("the value lies outside the breaks of {}; -Inf and Inf can be breaks", quote(basis.label)));
+  return intervals;
+}
+
+/// Empty if the model has none.
+std::span<const double> Design::offsets() {
+  const std::string& name = encoding_.outcome.offset;
+  std::span<const double> sum;
+  if (!name.empty()) {
+    sum = numbers(name);
+    exclude([&](size_t r) { return std::isnan(sum[r]); }, "the offset " + quote(name) + " is missing");
+  }
+  for (const size_t basis : encoding_.offsets) {
+    const std::span<const double> own = inputs(encoding_.bases[basis])[0];
+    std::vector<double>& larger = owned_numbers_.emplace_back(own.begin(), own.end());
+    std::ranges::transform(sum, larger, larger.begin(), std::plus());
+    sum = larger;
+  }
+  return sum;
 }
 
 std::vector<ColumnBlock> Design::columns_of(const Factor& factor) {
@@ -197,18 +256,19 @@ std::vector<ColumnBlock> Design::columns_of(const Factor& factor) {
     return {{entry->second.data()}};
   }
   std::vector<ColumnBlock> columns;
-  if (is_map(basis.kind)) {
+  if (is_map(basis.kind) && basis.kind != BasisKind::cut) {
     for (std::vector<double>& column : apply_map(basis, inputs(basis))) {
       columns.push_back({owned_numbers_.emplace_back(std::move(column)).data()});
     }
     return columns;
   }
-  const Values& values = values_of(basis.inputs[0].variable);
+  const Values intervals{.levels = basis.kind == BasisKind::cut ? intervals_of(basis) : std::vector<std::int32_t>()};
+  const Values& values = basis.kind == BasisKind::cut ? intervals : values_of(basis.inputs[0].variable);
   const auto width = static_cast<size_t>(encoding_.width(factor));
   std::vector<std::uint8_t>& flags = owned_flags_.emplace_back(width * table_.rows);
   for (size_t r = 0; r < table_.rows; ++r) {
-    const std::int32_t j = basis.kind == BasisKind::levels ? values.levels[r] - (factor.all_levels ? 0 : 1)
-                                                           : (std::isnan(values.original[r]) ? 0 : -1);
+    const std::int32_t j = basis.kind != BasisKind::is_missing ? values.levels[r] - (factor.all_levels ? 0 : 1)
+                                                               : (std::isnan(values.original[r]) ? 0 : -1);
     if (j >= 0) flags[r * width + static_cast<size_t>(j)] = 1;
   }
   return {{flags.data(), Element::uint8, static_cast<std::ptrdiff_t>(width), 1, width}};
@@ -281,13 +341,7 @@ kernels::Rows Design::features() {
     for (const VaryingPart& part : grouping.parts) add_columns(part.intercept, part.terms, effect_columns_);
   }
 
-  const std::string& offset_name = encoding_.outcome.offset;
-  std::span<const double> offsets;
-  if (!offset_name.empty()) {
-    offsets = numbers(offset_name);
-    exclude([&](size_t r) { return std::isnan(offsets[r]); }, "the offset " + quote(offset_name) + " is missing");
-    rows.outcome.offsets.values = offsets.data();
-  }
+  rows.outcome.offsets.values = offsets().data();
   if (blank_.empty()) return rows;
   std::vector<double>& marked = owned_numbers_.emplace_back(table_.rows);
   for (size_t r = 0; r < marked.size(); ++r) marked[r] = blank_[r] ? NAN : rows.outcome.offsets.at(r);
@@ -313,14 +367,21 @@ kernels::Rows Design::rows() {
 
 void Design::add_outcome(kernels::OutcomeColumns& columns) {
   const Outcome& outcome = encoding_.outcome;
-  if (outcome.trials.empty()) {
+  if (outcome.trials.empty() && outcome.derived.empty()) {
     columns.successes.values =
         owned_numbers_.emplace_back(code_outcome(column(outcome.column), outcome, spelling_)).data();
   } else {
     columns.successes.values = numbers(outcome.column).data();
-    columns.trials.values = numbers(outcome.trials).data();
+    if (!outcome.trials.empty()) columns.trials.values = numbers(outcome.trials).data();
   }
-  if (has(outcome.weights)) columns.weights.values = numbers(outcome.weights).data();
+  if (!has(outcome.weights)) return;
+  std::span<const double> weights = numbers(outcome.weights);
+  if (outcome.weight_scale != 1) {
+    std::vector<double>& scaled = owned_numbers_.emplace_back(weights.begin(), weights.end());
+    for (double& weight : scaled) weight *= outcome.weight_scale;
+    weights = scaled;
+  }
+  columns.weights.values = weights.data();
 }
 
 double Design::bytes_per_row(const Encoding& encoding) {
@@ -328,7 +389,7 @@ double Design::bytes_per_row(const Encoding& encoding) {
   for (const Term& term : encoding.terms) {
     const auto flag = [&](const Factor& factor) { return is_flag(encoding.bases[factor.basis].kind); };
     const Basis& first = encoding.bases[term[0].basis];
-    const bool borrowed = term.size() == 1 && first.kind == BasisKind::plain && first.inputs[0].transforms.empty() &&
+    const bool borrowed = term.size() == 1 && first.kind == BasisKind::plain && first.inputs[0].expression.empty() &&
                           !encoding.impute && !term[0].all_levels;
     const double copies = term.size() > 1 || is_map(first.kind) ? 2 : 1;  // the factors, as well as their products
     bytes += borrowed ? 0

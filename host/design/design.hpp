@@ -29,8 +29,11 @@ class Design {
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
 
-  /// A basis's inputs, after their transforms.
+  /// A basis's inputs, after their expressions.
   Inputs inputs(const Basis& basis);
+
+  /// As the model's variables have them.
+  RowCells cells();
 
   /// The features and the offsets. Call it once, and after any map has been learnt.
   kernels::Rows features();
@@ -47,7 +50,7 @@ class Design {
   /// Throws if the outcome or its trials are absent. Missing and unknown labels are NaN.
   void add_outcome(kernels::OutcomeColumns& columns);
 
-  /// Whether the table has read such a column.
+  /// Whether the table has read such a column, or all that it is computed from.
   bool has(const std::string& name) const;
 
   /// Any column, as finite numbers or NaN.
@@ -92,6 +95,9 @@ class Design {
 
   const Column& column(const std::string& name) const { return require_read(table_.columns[index_(name)]); }
   const Values& values_of(size_t variable);
+  const DerivedColumn* derived(const std::string& name) const;
+  std::vector<std::int32_t> intervals_of(const Basis& basis);
+  std::span<const double> offsets();
   std::optional<Column> spelt(const std::string& name);
   void read_levels(const Variable& variable, bool defers_unseen, Values& values);
   void read_numbers(const Variable& variable, Values& values);
@@ -108,7 +114,7 @@ class Design {
   ColumnIndex index_;
   std::vector<std::optional<Values>> values_;
   std::map<std::string, std::span<const double>> numbers_;  ///< By column.
-  std::map<std::pair<size_t, std::vector<Transform>>, std::span<const double>> transformed_;
+  std::map<const Input*, std::span<const double>> computed_;
   std::map<std::pair<size_t, double>, std::vector<double>> shifted_;  ///< Centred numbers, and negated booleans.
   std::deque<std::vector<double>> owned_numbers_;
   std::deque<std::vector<std::uint8_t>> owned_flags_;

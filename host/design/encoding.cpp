@@ -21,6 +21,9 @@ std::vector<std::string> column_names(const Encoding& encoding, const Factor& fa
   } else if (basis.kind == BasisKind::levels) {
     const std::vector<std::string>& levels = encoding.variables[basis.inputs[0].variable].levels;
     tags.assign(levels.begin() + (factor.all_levels ? 0 : 1), levels.end());
+  } else if (basis.kind == BasisKind::cut) {
+    tags = map_tags(basis);
+    if (!factor.all_levels) tags.erase(tags.begin());
   } else if (basis.kind != BasisKind::is_missing) {
     tags = map_tags(basis);
   }
@@ -46,19 +49,29 @@ void add_names(const Encoding& encoding, bool intercept, const std::vector<Term>
 
 bool is_consistent_basis(const Encoding& encoding, const Basis& basis) {
   const auto fits = [&](const Input& input) {
-    return input.variable < encoding.variables.size() &&
-           (encoding.variables[input.variable].type == ColumnType::text) == (basis.kind == BasisKind::levels);
+    if (input.variable >= encoding.variables.size()) return false;
+    if (!input.expression.empty())
+      return is_sound(input.expression) && basis.kind != BasisKind::levels && basis.kind != BasisKind::is_missing;
+    return (encoding.variables[input.variable].type == ColumnType::text) == (basis.kind == BasisKind::levels);
   };
   const bool takes_many = basis.kind == BasisKind::poly || basis.kind == BasisKind::rbf;
   if (basis.inputs.empty() || (basis.inputs.size() > 1 && !takes_many) || !std::ranges::all_of(basis.inputs, fits))
     return false;
-  return !is_map(basis.kind) || (basis.size >= 1 && basis.size <= largest_map_size(basis.kind) &&
-                                 basis.parameters.size() == map_parameter_count(basis));
+  return !is_map(basis.kind) ||
+         (basis.size >= 1 && basis.size <= largest_map_size(basis.kind) && has_sound_parameters(basis));
 }
 
 }  // namespace
 
 std::string Grouping::name() const { return fmt::format("{}", fmt::join(columns, ":")); }
+
+std::vector<std::string> Outcome::source_columns() const {
+  std::vector<std::string> names =
+      derived.empty() ? std::vector{column, trials} : columns_in(derived.back().expression);
+  if (std::ranges::count(names, weights) == 0) names.push_back(weights);
+  std::erase(names, "");
+  return names;
+}
 
 Encoding Encoding::of_numbers(const std::vector<std::string>& names, bool intercept) {
   Encoding encoding{intercept};
@@ -78,8 +91,10 @@ double Encoding::width(const Factor& factor) const {
 
 size_t Encoding::level_count(const Basis& basis) const {
   const Variable& variable = variables[basis.inputs[0].variable];
-  const bool is_bare = basis.kind == BasisKind::plain && basis.inputs[0].transforms.empty();
-  return is_bare && variable.type == ColumnType::boolean ? 2 : variable.levels.size();
+  const Expression& expression = basis.inputs[0].expression;
+  if (basis.kind == BasisKind::plain)
+    return (expression.empty() ? variable.type == ColumnType::boolean : is_logical(expression)) ? 2 : 0;
+  return basis.kind == BasisKind::cut ? basis.size : basis.kind == BasisKind::levels ? variable.levels.size() : 0;
 }
 
 double Encoding::width(const Term& term) const {
@@ -138,9 +153,18 @@ std::vector<std::string> Encoding::design_names() const {
   return all;
 }
 
+std::vector<std::string> Encoding::columns_of(const Basis& basis) const {
+  Expression all;
+  for (const Input& input : basis.inputs) {
+    all.push_back({Operation::column, variables[input.variable].column});
+    all.insert(all.end(), input.expression.begin(), input.expression.end());
+  }
+  return columns_in(all);
+}
+
 bool Encoding::varies(size_t variable) const {
   const auto uses = [&](const Factor& factor) {
-    return std::ranges::count(bases[factor.basis].inputs, variable, &Input::variable) > 0;
+    return std::ranges::count(columns_of(bases[factor.basis]), variables[variable].column) > 0;
   };
   return std::ranges::any_of(groupings, [&](const Grouping& grouping) {
     return std::ranges::any_of(grouping.parts, [&](const VaryingPart& part) {
@@ -162,11 +186,22 @@ std::vector<std::string> Encoding::columns() const {
   return ordered;
 }
 
+std::vector<std::string> Encoding::term_columns() const {
+  std::set<std::string> read;
+  for (size_t b = 0; b < bases.size(); ++b) {
+    if (std::ranges::count(offsets, b) > 0) continue;
+    for (const std::string& name : columns_of(bases[b])) read.insert(name);
+  }
+  std::vector<std::string> names = columns();
+  std::erase_if(names, [&](const std::string& name) { return !read.contains(name); });
+  return names;
+}
+
 ColumnIndex Encoding::index_in(std::vector<std::string> names) const {
   // No other column of the fit's table may stand in for one that is absent.
   std::vector<std::string> wanted = columns();
   wanted.insert(wanted.end(), table_columns.begin(), table_columns.end());
-  wanted.insert(wanted.end(), {outcome.column, outcome.trials, outcome.weights});
+  for (const std::string& name : outcome.source_columns()) wanted.push_back(name);
   std::erase(wanted, "");
   return ColumnIndex(std::move(names), wanted);
 }
@@ -191,7 +226,9 @@ bool Encoding::is_consistent() const {
            std::ranges::all_of(grouping.parts, sound_part) && effect_count(grouping) <= kMaxEffects &&
            std::ranges::is_sorted(grouping.levels, comes_before);
   };
-  return std::ranges::all_of(variables, sound_variable) &&
+  const auto sound_offset = [&](size_t basis) { return basis < bases.size() && bases[basis].kind == BasisKind::plain; };
+  return std::ranges::all_of(variables, sound_variable) && std::ranges::all_of(offsets, sound_offset) &&
+         std::ranges::all_of(outcome.derived, is_sound, &DerivedColumn::expression) &&
          std::ranges::all_of(bases, [&](const Basis& basis) { return is_consistent_basis(*this, basis); }) &&
          std::ranges::all_of(terms, sound_term) && std::ranges::all_of(groupings, sound_grouping) &&
          coefficient_count() >= 1 && coefficient_count() <= kMaxCoefficients;

@@ -4,9 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "host/design/expression.hpp"
 #include "host/table/reading.hpp"
 
 namespace logis::host {
+
+/// How a column of numbers was spread over the fit's rows.
+struct NumberRange {
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+  double sd = 0;
+  bool has_inner_value = false;
+
+  bool is_known() const { return min <= max; }
+};
 
 /// One reading of one column.
 struct Variable {
@@ -18,16 +29,16 @@ struct Variable {
   int other_level = -1;  ///< Takes pooled and unseen levels.
   LetterCase letter_case = LetterCase::automatic;
   std::vector<double> shares{};  ///< Of the fit's rows, for each level. If empty, they count as equal.
+  NumberRange range{};
 };
 
-enum class Transform { log, sqrt };
-
+/// A variable, or an expression that starts from it and may read others.
 struct Input {
   size_t variable = 0;
-  std::vector<Transform> transforms{};  ///< Innermost first.
+  Expression expression{};  ///< Empty for the variable as it is.
 };
 
-enum class BasisKind { plain, levels, is_missing, poly, spline, rbf, smooth };
+enum class BasisKind { plain, levels, is_missing, poly, spline, rbf, smooth, ns, bs, cut };
 
 /// Some columns computed from some variables.
 struct Basis {
@@ -72,6 +83,12 @@ struct Outcome {
   std::string trials{};
   std::string weights{};
   std::string offset{};
+  std::vector<DerivedColumn> derived{};  ///< If the outcome, and then its trials, are computed.
+  bool has_survey_weights = false;
+  double weight_scale = 1;  ///< What makes frequencies of those.
+
+  /// The table's own columns behind the outcome, its trials and its weights.
+  std::vector<std::string> source_columns() const;
 };
 
 struct Encoding {
@@ -85,6 +102,7 @@ struct Encoding {
   std::optional<std::vector<std::string>> missing_markers{};
   std::vector<std::string> table_columns{};  ///< All those of the fit's table, used or not; empty if unknown.
   std::vector<Grouping> groupings{};
+  std::vector<size_t> offsets{};  ///< Bases that are added to the logit.
 
   /// For an array's columns, as they are.
   static Encoding of_numbers(const std::vector<std::string>& names, bool intercept);
@@ -97,7 +115,7 @@ struct Encoding {
   /// Of a term, or for the number of terms the end.
   size_t first_coefficient(size_t term) const;
 
-  /// A category's, or two for a boolean; otherwise zero.
+  /// A category's or a cut's, or two for a boolean; otherwise zero.
   size_t level_count(const Basis& basis) const;
 
   /// They all differ, and only the intercept has its name.
@@ -112,13 +130,19 @@ struct Encoding {
   /// each grouping's level and the row's number.
   std::vector<std::string> design_names() const;
 
+  /// Those of the table that a basis reads.
+  std::vector<std::string> columns_of(const Basis& basis) const;
+
   /// Whether a variable has a slope that varies.
   bool varies(size_t variable) const;
 
   /// Those that prediction needs, in the order of the fit's table.
   std::vector<std::string> columns() const;
 
-  /// Finds those, and the outcome's, among a table's.
+  /// Those of them that some term reads, varying or not.
+  std::vector<std::string> term_columns() const;
+
+  /// Finds those that prediction needs, and the outcome's, among a table's.
   ColumnIndex index_in(std::vector<std::string> names) const;
 
   /// Whether its indices and sizes agree with each other, as those of a damaged file may not.

@@ -1,13 +1,18 @@
 #include "host/design/encoding_json.hpp"
 
+#include <fmt/core.h>
+
+#include "host/table/numbers.hpp"
+
 namespace logis::host {
 namespace {
 
 constexpr EnumNames<ColumnType, 4> kColumnTypes{{"number", "boolean", "date", "category"}};
 constexpr EnumNames<DateOrder, 4> kDateOrders{{"unknown", "dmy", "mdy", "ymd"}};
 constexpr EnumNames<LetterCase, 3> kLetterCases{{"auto", "fold", "keep"}};
-constexpr EnumNames<Transform, 2> kTransforms{{"log", "sqrt"}};
-constexpr EnumNames<BasisKind, 7> kBasisKinds{{"plain", "levels", "is_missing", "poly", "spline", "rbf", "smooth"}};
+constexpr EnumNames<Operation::Kind, kOperationNames.size()> kOperations{kOperationNames};
+constexpr EnumNames<BasisKind, 10> kBasisKinds{
+    {"plain", "levels", "is_missing", "poly", "spline", "rbf", "smooth", "ns", "bs", "cut"}};
 
 Json notation_to_json(const Notation& n) {
   return {{"decimal", n.decimal == 0 ? "" : std::string(1, n.decimal)},
@@ -27,6 +32,26 @@ Notation notation_from_json(const Json& n) {
           kDateOrders.read(n.at("date_order")),
           std::clamp(integer_from<int>(n.at("first_year")), 0, kLatestFirstYear),
           n.at("has_full_years")};
+}
+
+Json expression_to_json(const Expression& expression) {
+  Json json = Json::array();
+  for (const Operation& step : expression)
+    json.push_back({kOperations(step.kind), step.name, step.label, fmt::format("{}", step.value), step.divisor});
+  return json;
+}
+
+/// Numbers that may be infinite are kept as text.
+double number_from_text(const Json& json) {
+  return json.is_string() ? plain_number(json.get<std::string>()).value_or(NAN) : json.get<double>();
+}
+
+Expression expression_from_json(const Json& json) {
+  Expression expression;
+  for (const Json& step : json)
+    expression.push_back(
+        {kOperations.read(step.at(0)), step.at(1), step.at(2), number_from_text(step.at(3)), step.at(4)});
+  return expression;
 }
 
 Json terms_to_json(const std::vector<Term>& terms) {
@@ -78,31 +103,36 @@ Json encoding_to_json(const Encoding& encoding) {
   const Outcome& o = encoding.outcome;
   Json variables = Json::array();
   for (const Variable& v : encoding.variables) {
-    variables.push_back({{"column", v.column},
-                         {"type", kColumnTypes(v.type)},
-                         {"mean", v.mean},
-                         {"levels", v.levels},
-                         {"missing_level", v.missing_level},
-                         {"other_level", v.other_level},
-                         {"letter_case", kLetterCases(v.letter_case)},
-                         {"shares", v.shares}});
+    variables.push_back(
+        {{"column", v.column},
+         {"type", kColumnTypes(v.type)},
+         {"mean", v.mean},
+         {"levels", v.levels},
+         {"missing_level", v.missing_level},
+         {"other_level", v.other_level},
+         {"letter_case", kLetterCases(v.letter_case)},
+         {"shares", v.shares},
+         {"range", v.range.is_known() ? Json{v.range.min, v.range.max, v.range.sd, v.range.has_inner_value} : Json()}});
   }
   Json bases = Json::array();
   for (const Basis& b : encoding.bases) {
     Json inputs = Json::array();
-    for (const Input& input : b.inputs) {
-      Json transforms = Json::array();
-      for (const Transform transform : input.transforms) transforms.push_back(kTransforms(transform));
-      inputs.push_back({{"variable", input.variable}, {"transforms", transforms}});
-    }
+    for (const Input& input : b.inputs)
+      inputs.push_back({{"variable", input.variable}, {"expression", expression_to_json(input.expression)}});
+    Json parameters = Json::array();
+    for (const double value : b.parameters)
+      parameters.push_back(std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value)));
     bases.push_back({{"kind", kBasisKinds(b.kind)},
                      {"label", b.label},
                      {"inputs", inputs},
                      {"size", b.size},
-                     {"parameters", b.parameters}});
+                     {"parameters", std::move(parameters)}});
   }
   Json groupings = Json::array();
   for (const Grouping& grouping : encoding.groupings) groupings.push_back(grouping_to_json(grouping));
+  Json derived = Json::array();
+  for (const DerivedColumn& d : o.derived)
+    derived.push_back({{"name", d.name}, {"expression", expression_to_json(d.expression)}});
   Json notations = Json::array();
   for (const auto& [column, notation] : encoding.notations)
     notations.emplace_back(notation_to_json(notation))["column"] = column;
@@ -114,45 +144,57 @@ Json encoding_to_json(const Encoding& encoding) {
             {"negative", o.negative},
             {"trials", o.trials},
             {"weights", o.weights},
-            {"offset", o.offset}}},
+            {"offset", o.offset},
+            {"derived", std::move(derived)},
+            {"has_survey_weights", o.has_survey_weights},
+            {"weight_scale", o.weight_scale}}},
           {"variables", std::move(variables)},
           {"bases", std::move(bases)},
           {"terms", terms_to_json(encoding.terms)},
           {"notations", std::move(notations)},
           {"missing_markers", or_null(encoding.missing_markers)},
           {"table_columns", encoding.table_columns},
-          {"groupings", std::move(groupings)}};
+          {"groupings", std::move(groupings)},
+          {"offsets", encoding.offsets}};
 }
 
 Encoding encoding_from_json(const Json& json) {
   const Json& o = json.at("outcome");
-  Encoding encoding{
-      json.at("intercept"),
-      json.at("impute"),
-      {o.at("column"), o.at("positive"), o.at("negative"), o.at("trials"), o.at("weights"), o.at("offset")}};
+  Encoding encoding{json.at("intercept"),
+                    json.at("impute"),
+                    {o.at("column"),
+                     o.at("positive"),
+                     o.at("negative"),
+                     o.at("trials"),
+                     o.at("weights"),
+                     o.at("offset"),
+                     {},
+                     o.at("has_survey_weights"),
+                     o.at("weight_scale")}};
+  for (const Json& d : o.at("derived"))
+    encoding.outcome.derived.push_back({d.at("name"), expression_from_json(d.at("expression"))});
+  for (const Json& basis : json.at("offsets")) encoding.offsets.push_back(integer_from<size_t>(basis));
   for (const Json& v : json.at("variables")) {
     encoding.variables.push_back({v.at("column"), kColumnTypes.read(v.at("type")), v.at("mean"),
                                   v.at("levels").get<std::vector<std::string>>(),
                                   integer_from<int>(v.at("missing_level")), integer_from<int>(v.at("other_level")),
                                   kLetterCases.read(v.at("letter_case")), v.at("shares").get<std::vector<double>>()});
+    if (const Json& range = v.at("range"); !range.is_null())
+      encoding.variables.back().range = {range.at(0), range.at(1), number_from(range.at(2)), range.at(3)};
   }
   for (const Json& b : json.at("bases")) {
-    Basis basis{kBasisKinds.read(b.at("kind")),
-                b.at("label"),
-                {},
-                integer_from<size_t>(b.at("size")),
-                b.at("parameters").get<std::vector<double>>()};
-    for (const Json& input : b.at("inputs")) {
-      Input& read = basis.inputs.emplace_back(Input{integer_from<size_t>(input.at("variable"))});
-      for (const Json& transform : input.at("transforms")) read.transforms.push_back(kTransforms.read(transform));
-    }
+    Basis basis{kBasisKinds.read(b.at("kind")), b.at("label"), {}, integer_from<size_t>(b.at("size"))};
+    for (const Json& value : b.at("parameters")) basis.parameters.push_back(number_from_text(value));
+    for (const Json& input : b.at("inputs"))
+      basis.inputs.push_back(
+          {integer_from<size_t>(input.at("variable")), expression_from_json(input.at("expression"))});
     encoding.bases.push_back(std::move(basis));
   }
   encoding.terms = terms_from_json(json.at("terms"));
   for (const Json& n : json.at("notations")) encoding.notations[n.at("column")] = notation_from_json(n);
   encoding.missing_markers = optional_from<std::vector<std::string>>(json.at("missing_markers"));
   json.at("table_columns").get_to(encoding.table_columns);
-  for (const Json& g : json.value("groupings", Json::array())) encoding.groupings.push_back(grouping_from_json(g));
+  for (const Json& g : json.at("groupings")) encoding.groupings.push_back(grouping_from_json(g));
   return encoding;
 }
 

@@ -7,6 +7,7 @@
 #include "host/base/algebra.hpp"
 #include "host/base/messages.hpp"
 #include "host/base/quantiles.hpp"
+#include "host/design/b_splines.hpp"
 #include "kernels/cpu/draws.hpp"
 
 namespace logis::host {
@@ -151,13 +152,61 @@ void learn_smooth(Basis& basis, std::span<const double> x, std::span<const doubl
   basis.parameters.insert(basis.parameters.end(), values.data(), values.data() + values.size());
 }
 
+Columns to_columns(const Matrix& matrix) {
+  Columns columns;
+  for (Index k = 0; k < matrix.cols(); ++k) columns.push_back(to_std(span_of(matrix.col(k))));
+  return columns;
+}
+
+/// As in R: the boundary is the range, and the inner knots are at quantiles of the values within it.
+void learn_b_spline_knots(Basis& basis, std::span<const double> x, std::span<const double> frequencies) {
+  std::vector<double>& knots = basis.parameters;
+  if (std::isnan(knots.front()))
+    std::tie(knots.front(), knots.back()) = std::pair(array_of(x).minCoeff(), array_of(x).maxCoeff());
+  const Array inside = (array_of(x) >= knots.front() && array_of(x) <= knots.back()).select(array_of(frequencies), 0);
+  if (std::isnan(knots[1]) && inside.sum() > 0) {
+    const Vector levels = Vector::LinSpaced(std::ssize(knots), 0, 1);
+    std::ranges::copy(frequency_quantiles(x, span_of(inside), span_of(levels).subspan(1, knots.size() - 2)),
+                      knots.begin() + 1);
+  }
+  if (!has_sound_parameters(basis))
+    refuse("{} needs knots that all differ and lie inside the data's range; ask for a smaller size, or use spline()",
+           quote(basis.label));
+}
+
+/// As in R: equal widths, with the outer breaks a little beyond the range.
+void learn_breaks(Basis& basis, std::span<const double> x) {
+  constexpr double kMarginShare = 1e-3;
+  if (!std::isnan(basis.parameters[0])) return;
+  auto breaks = Vector::Map(basis.parameters.data(), to_index(basis.size) + 1);
+  breaks.setLinSpaced(array_of(x).minCoeff(), array_of(x).maxCoeff());
+  const double margin = kMarginShare * (breaks[breaks.size() - 1] - breaks[0]);
+  if (!(margin > 0)) refuse_too_few_values(basis);
+  breaks[0] -= margin;
+  breaks[breaks.size() - 1] += margin;
+}
+
+CutRule rule_of(const Basis& basis) {
+  return {basis.parameters[basis.size + 1] != 0, basis.parameters[basis.size + 2] != 0};
+}
+
+std::vector<std::string> interval_tags(const Basis& basis) {
+  const CutRule rule = rule_of(basis);
+  std::vector<std::string> tags;
+  for (size_t k = 0; k < basis.size; ++k) {
+    const bool has_left = !rule.closes_right || (rule.closes_both_ends && k == 0);
+    const bool has_right = rule.closes_right || (rule.closes_both_ends && k + 1 == basis.size);
+    tags.push_back(fmt::format("{}{:g},{:g}{}", has_left ? '[' : '(', basis.parameters[k], basis.parameters[k + 1],
+                               has_right ? ']' : ')'));
+  }
+  return tags;
+}
+
 Columns apply_smooth(const Basis& basis, std::span<const double> x) {
   const Index size = to_index(basis.size);
   const Matrix curves = interpolate(std::span(basis.parameters).first(basis.size + 2),
                                     Matrix::Map(&basis.parameters[basis.size + 2], size + 2, size), x);
-  Columns columns;
-  for (Index k = 0; k < size; ++k) columns.push_back(to_std(span_of(curves.col(k))));
-  return columns;
+  return to_columns(curves);
 }
 
 /// Inputs x rows.
@@ -240,11 +289,36 @@ Columns apply_rbf(const Basis& basis, const Inputs& inputs) {
 
 size_t largest_map_size(BasisKind kind) { return kind == BasisKind::poly ? 30 : kind == BasisKind::rbf ? 2000 : 500; }
 
-size_t map_parameter_count(const Basis& basis) {
+std::span<const double> knots_of(const Basis& basis) {
+  const std::span<const double> all = basis.parameters;
+  if (basis.kind == BasisKind::cut) return all.first(basis.size + 1);
+  if (basis.kind == BasisKind::smooth) return all.first(basis.size + 2);
+  return basis.kind == BasisKind::poly || basis.kind == BasisKind::rbf ? all.first(0) : all;
+}
+
+std::int32_t interval_of(const Basis& basis, double x) {
+  const std::span<const double> breaks = knots_of(basis);
+  const CutRule rule = rule_of(basis);
+  const auto after = rule.closes_right ? std::ranges::lower_bound(breaks, x) : std::ranges::upper_bound(breaks, x);
+  if (rule.closes_both_ends && (x == breaks.front() || x == breaks.back()))
+    return x == breaks.front() ? 0 : static_cast<std::int32_t>(basis.size) - 1;
+  return after == breaks.end() ? -1 : static_cast<std::int32_t>(after - breaks.begin()) - 1;
+}
+
+bool has_sound_parameters(const Basis& basis) {
   const size_t inputs = basis.inputs.size();
-  if (basis.kind == BasisKind::poly) return 2 * inputs * basis.size;
-  if (basis.kind == BasisKind::smooth) return (basis.size + 2) * (basis.size + 1);
-  return basis.kind == BasisKind::spline ? basis.size + 1 : (2 + basis.size) * inputs + 1;
+  const size_t count = basis.parameters.size();
+  const auto ascends = [&] {
+    return std::ranges::adjacent_find(knots_of(basis), std::not_fn(std::less())) == knots_of(basis).end();
+  };
+  switch (basis.kind) {
+    case BasisKind::poly: return count == 2 * inputs * basis.size;
+    case BasisKind::rbf: return count == (2 + basis.size) * inputs + 1;
+    case BasisKind::smooth: return count == (basis.size + 2) * (basis.size + 1) && ascends();
+    case BasisKind::cut: return count == basis.size + 3 && ascends();
+    case BasisKind::bs: return count >= 2 && count <= basis.size + 1 && ascends();
+    default: return count == basis.size + 1 && ascends();
+  }
 }
 
 double map_width(const Basis& basis) {
@@ -256,6 +330,7 @@ double map_width(const Basis& basis) {
 }
 
 std::vector<std::string> map_tags(const Basis& basis) {
+  if (basis.kind == BasisKind::cut) return interval_tags(basis);
   std::vector<std::string> tags;
   for (const std::vector<size_t>& exponent :
        exponents(basis.kind == BasisKind::poly ? basis.inputs.size() : 1, basis.size)) {
@@ -270,11 +345,15 @@ void learn_map(Basis& basis, const Inputs& inputs, std::span<const double> frequ
   if (basis.kind == BasisKind::poly) return learn_poly(basis, inputs, share);
   if (basis.kind == BasisKind::spline) return learn_knots(basis, basis.size + 1, inputs[0], frequencies);
   if (basis.kind == BasisKind::smooth) return learn_smooth(basis, inputs[0], frequencies, share);
-  learn_rbf(basis, inputs, share);
+  if (basis.kind == BasisKind::cut) return learn_breaks(basis, inputs[0]);
+  basis.kind == BasisKind::rbf ? learn_rbf(basis, inputs, share) : learn_b_spline_knots(basis, inputs[0], frequencies);
 }
 
 Columns apply_map(const Basis& basis, const Inputs& inputs) {
   if (basis.kind == BasisKind::poly) return apply_poly(basis, inputs);
+  if (basis.kind == BasisKind::ns) return to_columns(natural_splines(basis.parameters, inputs[0]));
+  if (basis.kind == BasisKind::bs)
+    return to_columns(b_splines(basis.parameters, to_index(basis.size + 2 - basis.parameters.size()), inputs[0]));
   if (basis.kind == BasisKind::smooth) return apply_smooth(basis, inputs[0]);
   return basis.kind == BasisKind::spline ? apply_spline(basis.parameters, inputs[0]) : apply_rbf(basis, inputs);
 }

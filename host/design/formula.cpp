@@ -1,24 +1,21 @@
 #include "host/design/formula.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "host/base/messages.hpp"
-#include "host/design/feature_maps.hpp"
+#include "host/design/formula_atoms.hpp"
 
 namespace logis::host {
 namespace {
 
 using Product = std::vector<size_t>;
 
-// More columns from one function leave some with hardly any rows, which takes the sampler minutes.
-constexpr size_t kMostMapColumns = 100;
-constexpr size_t kUsualDegree = 3;
 constexpr size_t kUsualSmoothSize = 10;
 constexpr size_t kMostVaryingParts = 100;
+constexpr size_t kMostExpansionSteps = 200 * kMaxCoefficients;
 
 /// Terms in the order of their first mention.
 class Terms {
@@ -45,21 +42,30 @@ class Terms {
 // NOLINTBEGIN(misc-no-recursion): a grammar, with its depth bounded
 class Parser {
  public:
-  Parser(std::string_view text, const std::vector<std::string>& others) : text_(text), rest_(text), others_(others) {}
+  Parser(std::string_view text, const std::vector<std::string>& others) : scanner_(text), others_(others) {}
 
   std::string target() {
-    if (take('~')) return {};
-    std::string found = name();
-    if (!take('~')) fail("'~' after the outcome's name");
-    return found;
+    if (scanner_.take("~")) return {};
+    FormulaScanner ahead = scanner_;
+    if (!ahead.rest().starts_with('(') && !ahead.rest().starts_with('!')) {
+      std::string column = ahead.name();
+      if (ahead.take("~")) {
+        scanner_ = ahead;
+        return column;
+      }
+    }
+    std::map<std::string, std::string> unused;
+    std::string column = scanner_.rest().starts_with("factor(") ? read_category(scanner_, unused) : computed_outcome();
+    if (!scanner_.take("~")) scanner_.fail("'~' after the outcome's name");
+    return column;
   }
 
   Formula parse() && {
     formula_.target = target();
     formula_.terms = sum().list();
     formula_.intercept = intercept_.value_or(true);
-    skip_spaces();
-    if (!rest_.empty()) fail(rest_[0] == '|' ? "no bar outside brackets; write (1 | g)" : "an operator");
+    if (!scanner_.is_at_end())
+      scanner_.fail(scanner_.rest()[0] == '|' ? "no bar outside brackets; write (1 | g)" : "an operator");
     std::ranges::stable_sort(formula_.terms, {}, &Product::size);
     const std::vector<std::string> groups = formula_.grouping_columns();
     std::erase_if(formula_.terms, [&](const Product& term) {
@@ -74,123 +80,163 @@ class Parser {
   }
 
  private:
+  std::string computed_outcome() {
+    const FormulaScanner start = scanner_;
+    const bool counts = scanner_.take_call("cbind");
+    FormulaScanner::Written first = scanner_.expression();
+    formula_.outcome = {{first.label, first.expression}};
+    if (counts) {
+      if (!scanner_.take(",")) scanner_.fail("a comma, as in cbind(successes, failures)");
+      const FormulaScanner::Written failures = scanner_.expression();
+      scanner_.close();
+      first.expression.insert(first.expression.end(), failures.expression.begin(), failures.expression.end());
+      first.expression.push_back({Operation::add});
+      formula_.outcome.push_back({fmt::format("{} + {}", first.label, failures.label), first.expression});
+    }
+    outcome_columns_ = columns_in(first.expression);
+    if (!counts && first.expression.size() == 1) scanner_.fail("'~' after the outcome's name");
+    if (outcome_columns_.empty() || !(counts || is_logical(first.expression)) ||
+        std::ranges::count(first.expression, Operation::scale, &Operation::kind) > 0)
+      start.fail("an outcome: a column, a comparison such as y > 3, or cbind(successes, failures)");
+    return outcome_columns_[0];
+  }
+
   Terms sum() {
     Terms terms;
-    bool subtract = take('-');
+    bool subtract = scanner_.take("-");
     do {
-      const size_t varying_before = formula_.varying.size();
-      if (take_word("0")) {
+      const size_t before = lone_parts_.size();
+      if (scanner_.take_word("0")) {
         intercept_ = subtract;
-      } else if (take_word("1")) {
+      } else if (scanner_.take_word("1")) {
         intercept_ = !subtract;
       } else if (const Terms next = crossing(); subtract) {
-        require_no_varying(varying_before);
+        require_no_lone_part(before);
         spend(terms.list().size());
         terms.remove(next);
       } else {
         terms.add(next);
       }
-      subtract = take('-');
-    } while (subtract || take('+'));
+      subtract = scanner_.take("-");
+    } while (subtract || scanner_.take("+"));
     return terms;
   }
 
   Terms crossing() {
-    const size_t varying_before = formula_.varying.size();
-    Terms terms = interaction();
-    while (take('*')) {
-      const Terms right = interaction();
-      require_no_varying(varying_before);
-      const Terms products = interact(terms, right);
-      terms.add(right);
+    const size_t before = lone_parts_.size();
+    Terms terms = nesting();
+    while (true) {
+      const bool nests = scanner_.take("/");
+      if (!nests && !scanner_.take("*")) return terms;
+      const Terms right = nesting();
+      require_no_lone_part(before);
+      const Terms products = interact(nests ? all_together(terms) : terms, right);
+      if (!nests) terms.add(right);
       terms.add(products);
+    }
+  }
+
+  Terms nesting() {
+    const size_t before = lone_parts_.size();
+    Terms terms = interaction();
+    while (scanner_.take("%in%")) {
+      terms = interact(terms, all_together(interaction()));
+      require_no_lone_part(before);
     }
     return terms;
   }
 
   Terms interaction() {
-    const size_t varying_before = formula_.varying.size();
+    const size_t before = lone_parts_.size();
     Terms terms = power();
-    while (take(':')) {
+    while (scanner_.take(":")) {
       terms = interact(terms, power());
-      require_no_varying(varying_before);
+      require_no_lone_part(before);
     }
-    if (take('/')) fail("no '/', which only nests groupings, as in (1 | a/b); write a + a:b");
     return terms;
   }
 
   Terms power() {
     const Terms base = primary();
     Terms terms = base;
-    if (!take('^')) return terms;
-    if (base.list().size() == 1) fail("several terms before '^'; for a power of one column, use poly(x, degree)");
-    for (size_t order = whole_number(kMaxFormulaDepth); order > 1; --order) terms.add(interact(terms, base));
+    if (!scanner_.take("^")) return terms;
+    if (base.list().size() == 1)
+      scanner_.fail("several terms before '^'; for a power of one column, use I(x^2) or poly(x, degree)");
+    for (size_t order = scanner_.whole_number(kMaxFormulaDepth); order > 1; --order) terms.add(interact(terms, base));
     return terms;
   }
 
   Terms primary() {
+    if (scanner_.take_bracket()) return bracket();
+    if (scanner_.take_call("s")) return smooth();
     Terms terms;
-    if (take('(')) {
-      descend();
-      terms = bracket();
-    } else if (take_call("s")) {
-      terms = smooth();
-    } else if (take_word(".")) {
+    if (scanner_.take_call("offset")) {
+      FormulaScanner::Written written = scanner_.expression();
+      scanner_.close();
+      const size_t atom = intern({BasisKind::plain,
+                                  lone_parts_.emplace_back("offset(" + written.label + ")"),
+                                  {std::move(written.expression)},
+                                  0,
+                                  true,
+                                  {},
+                                  "offset"});
+      if (std::ranges::count(formula_.offsets, atom) == 0) formula_.offsets.push_back(atom);
+    } else if (scanner_.take_word(".")) {
       spend(others_.size());
       for (const std::string& column : others_) {
-        if (column != formula_.target || column.empty())
-          terms.add(Product{intern({BasisKind::plain, column, {{column}}, 0, false})});
+        if ((column != formula_.target || column.empty()) && std::ranges::count(outcome_columns_, column) == 0)
+          terms.add(Product{intern(Formula::Atom::of_column(column, BasisKind::plain, false))});
       }
     } else {
-      terms.add(Product{intern(atom())});
+      terms.add(Product{intern(read_atom(scanner_, formula_.references))});
     }
     return terms;
   }
 
   /// Some terms, or varying effects, which add none.
   Terms bracket() {
-    const std::string_view start = rest_;
-    const size_t varying_before = formula_.varying.size();
+    const std::string_view start = scanner_.rest();
+    const size_t before = lone_parts_.size();
     const std::optional<bool> outer = std::exchange(intercept_, std::nullopt);
     Terms terms = sum();
-    if (!take('|')) {
+    if (!scanner_.take("|")) {
       if (!intercept_) intercept_ = outer;
-      close();
+      scanner_.close();
       return terms;
     }
-    require_no_varying(varying_before);
-    Formula::Varying part{{}, std::exchange(intercept_, outer).value_or(true), !take('|'), terms.list(), ""};
+    require_no_lone_part(before);
+    Formula::Varying part{{}, std::exchange(intercept_, outer).value_or(true), !scanner_.take("|"), terms.list(), ""};
     std::ranges::stable_sort(part.terms, {}, &Product::size);
     for (const Product& term : part.terms) require_no_smooth(term, "among varying effects");
+    const size_t first_added = formula_.varying.size();
     do {
       do {
-        const bool is_call = take_call("factor");
-        const std::string column = name();
-        if (is_call) close();
+        std::map<std::string, std::string> unused;
+        const std::string column = read_category(scanner_, unused);
         if (std::ranges::count(part.columns, column) == 0) part.columns.push_back(column);
-      } while (take(':'));
+      } while (scanner_.take(":"));
       if (formula_.varying.size() == kMostVaryingParts)
         refuse("{} has more than {} varying terms, which is the limit", option("formula"), kMostVaryingParts);
       formula_.varying.push_back(part);
-    } while (take('/'));
-    close();
-    for (Formula::Varying& added : std::span(formula_.varying).subspan(varying_before))
-      added.text = fmt::format("({}", start.substr(0, start.size() - rest_.size()));
+    } while (scanner_.take("/"));
+    lone_parts_.push_back(fmt::format("({})", start.substr(0, start.size() - scanner_.rest().size())));
+    scanner_.close();
+    for (Formula::Varying& added : std::span(formula_.varying).subspan(first_added)) added.text = lone_parts_.back();
     return {};
   }
 
   /// A slope, and a curve around it.
   Terms smooth() {
-    Formula::Atom slope;
-    slope.arguments.push_back(argument(slope.label));
-    Formula::Atom curve{BasisKind::smooth, fmt::format("s({})", slope.label), slope.arguments, kUsualSmoothSize};
-    if (take(',')) {
-      if (!at_size()) fail("the number of coefficients, as in s(x, 10)");
-      curve.size = whole_number(kMostMapColumns);
+    const FormulaScanner::Written written = scanner_.expression();
+    Formula::Atom curve{BasisKind::smooth, fmt::format("s({})", written.label), {written.expression}, kUsualSmoothSize};
+    if (scanner_.take(",")) {
+      if (!scanner_.take_keyword("k") && !scanner_.is_at_whole_number())
+        scanner_.fail("the number of coefficients, as in s(x, 10)");
+      curve.size = scanner_.whole_number(kMostMapColumns);
     }
-    close();
+    scanner_.close();
     Terms terms;
-    terms.add(Product{intern(std::move(slope))});
+    terms.add(Product{intern({BasisKind::plain, written.label, {written.expression}})});
     const size_t index = intern(curve);
     if (formula_.atoms[index].size != curve.size)
       refuse("{} has {} in two sizes", option("formula"), quote(curve.label));
@@ -201,105 +247,13 @@ class Parser {
   void require_no_smooth(const Product& term, std::string_view place) const {
     for (const size_t a : term) {
       if (formula_.atoms[a].kind == BasisKind::smooth)
-        refuse("{} cannot be {}; spline() can", quote(formula_.atoms[a].label), place);
+        refuse("{} cannot be {}; ns() can", quote(formula_.atoms[a].label), place);
     }
   }
 
-  void require_no_varying(size_t before) const {
-    if (formula_.varying.size() > before)
-      refuse("{}: {} can only be added to the other terms", option("formula"), quote(formula_.varying.back().text));
-  }
-
-  Formula::Atom atom() {
-    Formula::Atom found;
-    if (take_call("factor")) {
-      found = {BasisKind::levels, name(), {}};
-      found.arguments.push_back({found.label});
-      close();
-      return found;
-    }
-    for (const auto& [function, kind] :
-         {std::pair{"poly", BasisKind::poly}, {"spline", BasisKind::spline}, {"rbf", BasisKind::rbf}}) {
-      if (take_call(function)) return map(function, kind);
-    }
-    found.arguments.push_back(argument(found.label));
-    return found;
-  }
-
-  Formula::Atom map(std::string_view function, BasisKind kind) {
-    Formula::Atom found{kind, std::string(function) + "(", {}};
-    do {
-      found.arguments.push_back(argument(found.label));
-      found.label += ", ";
-      if (!take(',')) fail("a comma, and then the size, as in poly(x, 3)");
-    } while (!at_size() && kind != BasisKind::spline);
-    found.size = whole_number(std::min(largest_map_size(kind), kMostMapColumns));
-    found.label += std::to_string(found.size) + ")";
-    if (const double width = map_width({kind, "", std::vector<Input>(found.arguments.size()), found.size});
-        found.size > kUsualDegree && width > kMostMapColumns)
-      refuse("{} has {:.0f} columns, and over degree {} the limit is {}; lower the degree", quote(found.label), width,
-             kUsualDegree, kMostMapColumns);
-    close();
-    return found;
-  }
-
-  /// Also passes over "degree =" and the like.
-  bool at_size() {
-    const std::string_view before = rest_;
-    for (const std::string_view keyword : {"degree", "df", "k", "centres", "centers"}) {
-      if (take_word(keyword) && take('=')) return true;
-      rest_ = before;
-    }
-    skip_spaces();
-    return !peek_word().empty() && peek_word().find_first_not_of("0123456789") == std::string_view::npos;
-  }
-
-  Formula::Argument argument(std::string& label) {
-    for (const auto& [function, transform] : {std::pair{"log", Transform::log}, {"sqrt", Transform::sqrt}}) {
-      if (!take_call(function)) continue;
-      label.append(function).append("(");
-      Formula::Argument inner = argument(label);
-      inner.transforms.push_back(transform);
-      label += ")";
-      close();
-      return inner;
-    }
-    Formula::Argument column{name()};
-    if (take('(')) {
-      refuse("{} cannot use {} there; it knows factor, log, sqrt, poly, spline, rbf and s", option("formula"),
-             quote(column.column + "()"));
-    }
-    label += column.column;
-    return column;
-  }
-
-  std::string name() {
-    if (take('`')) {
-      std::string quoted;
-      for (; !rest_.starts_with('`'); rest_.remove_prefix(1)) {
-        if (rest_.empty()) fail("a closing back-quote");
-        if (rest_.starts_with("\\`")) rest_.remove_prefix(1);
-        quoted += rest_[0];
-      }
-      rest_.remove_prefix(1);
-      return quoted;
-    }
-    const std::string_view word = peek_word();
-    if (word.empty()) fail("a column's name (in back-quotes if it has spaces or signs)");
-    rest_.remove_prefix(word.size());
-    return std::string(word);
-  }
-
-  size_t whole_number(size_t largest) {
-    skip_spaces();
-    const std::string_view word = peek_word();
-    size_t value = 0;
-    if (std::from_chars(word.data(), word.data() + word.size(), value).ptr != word.data() + word.size() || value < 1 ||
-        value > largest) {
-      fail(fmt::format("a whole number from 1 to {}", largest));
-    }
-    rest_.remove_prefix(word.size());
-    return value;
+  void require_no_lone_part(size_t before) const {
+    if (lone_parts_.size() > before)
+      refuse("{}: {} can only be added to the other terms", option("formula"), quote(lone_parts_.back()));
   }
 
   Terms interact(const Terms& left, const Terms& right) {
@@ -315,9 +269,23 @@ class Parser {
     return products;
   }
 
+  /// The one product of everything in them.
+  Terms all_together(const Terms& terms) {
+    std::set<size_t> atoms;
+    for (const Product& term : terms.list()) {
+      spend(term.size());
+      atoms.insert(term.begin(), term.end());
+    }
+    Terms whole;
+    whole.add(Product(atoms.begin(), atoms.end()));
+    return whole;
+  }
+
   size_t intern(Formula::Atom atom) {
-    const bool is_column = atom.kind == BasisKind::plain && atom.arguments[0].transforms.empty();
-    const auto [entry, is_new] = index_.try_emplace({is_column, atom.kind, atom.label}, formula_.atoms.size());
+    if (std::ranges::any_of(atom.arguments, [](const Expression& argument) { return columns_in(argument).empty(); }))
+      refuse("{}: {} needs a column in each of its arguments", option("formula"), quote(atom.label));
+    const auto [entry, is_new] =
+        index_.try_emplace({atom.is_column(), atom.kind, atom.label, atom.key}, formula_.atoms.size());
     if (is_new) {
       formula_.atoms.push_back(std::move(atom));
     } else {
@@ -329,72 +297,33 @@ class Parser {
   /// Bounds the work, which a short formula could make exponential.
   void spend(size_t steps) {
     steps_ += steps;
-    if (steps_ > 200 * kMaxCoefficients)
+    if (steps_ > kMostExpansionSteps)
       refuse("{} is too large: its expansion passes {} terms", option("formula"), kMaxCoefficients);
   }
 
-  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
-
-  std::string_view peek_word() const {
-    const auto in_word = [](unsigned char c) {
-      return c >= 0x80 || c == '_' || c == '.' || (c >= '0' && c <= '9') || ((c | 0x20U) >= 'a' && (c | 0x20U) <= 'z');
-    };
-    return rest_.substr(0, static_cast<size_t>(std::ranges::find_if_not(rest_, in_word) - rest_.begin()));
-  }
-
-  bool take(char symbol) {
-    skip_spaces();
-    const bool found = rest_.starts_with(symbol);
-    if (found) rest_.remove_prefix(1);
-    return found;
-  }
-
-  bool take_word(std::string_view word) {
-    skip_spaces();
-    const bool found = peek_word() == word;
-    if (found) rest_.remove_prefix(word.size());
-    return found;
-  }
-
-  bool take_call(std::string_view function) {
-    const std::string_view before = rest_;
-    const bool found = take_word(function) && take('(');
-    if (found) descend();
-    if (!found) rest_ = before;
-    return found;
-  }
-
-  void descend() {
-    if (++depth_ > kMaxFormulaDepth)
-      refuse("{} nests more than {} deep, which is the limit", option("formula"), kMaxFormulaDepth);
-  }
-
-  void close() {
-    if (!take(')')) fail("')'");
-    --depth_;
-  }
-
-  [[noreturn]] void fail(std::string_view expected) const {
-    refuse("{}: at character {} ({}) there should be {}", option("formula"), text_.size() - rest_.size() + 1,
-           rest_.empty() ? "the end" : quote(rest_), expected);
-  }
-
-  std::string_view text_;
-  std::string_view rest_;
+  FormulaScanner scanner_;
   const std::vector<std::string>& others_;
   Formula formula_;
-  std::optional<bool> intercept_;  ///< What the innermost bracket has said of it.
-  std::map<std::tuple<bool, BasisKind, std::string>, size_t> index_;
-  size_t depth_ = 0;
+  std::vector<std::string> outcome_columns_;
+  std::vector<std::string> lone_parts_;  ///< The varying terms and offsets so far, as written.
+  std::optional<bool> intercept_;        ///< What the innermost bracket has said of it.
+  std::map<std::tuple<bool, BasisKind, std::string, std::string>, size_t> index_;
   size_t steps_ = 0;
 };
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
+std::vector<std::string> Formula::Atom::columns() const {
+  Expression all;
+  for (const Expression& argument : arguments) all.insert(all.end(), argument.begin(), argument.end());
+  return columns_in(all);
+}
+
 std::vector<std::vector<size_t>> Formula::all_terms() const {
   std::vector<Product> all = terms;
   for (const Varying& part : varying) all.insert(all.end(), part.terms.begin(), part.terms.end());
+  for (const size_t atom : offsets) all.push_back({atom});
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/base/algebra.hpp"
 #include "host/base/messages.hpp"
 #include "host/design/centring.hpp"
 #include "host/design/design.hpp"
@@ -21,9 +22,9 @@ SummariseValues values_to_summarise(const TypedColumns& typed, bool impute) {
   for (const std::vector<size_t>& term : typed.roles.formula.all_terms()) {
     for (const size_t a : term) {
       const Formula::Atom& atom = typed.roles.formula.atoms[a];
-      for (const Formula::Argument& argument : atom.arguments) {
-        if (is_map(atom.kind) || term.size() > 1) mapped.insert(argument.column);
-      }
+      const bool scales = std::ranges::count(atom.arguments[0], Operation::scale, &Operation::kind) > 0;
+      if (!is_map(atom.kind) && term.size() == 1 && !scales) continue;
+      for (const std::string& column : atom.columns()) mapped.insert(column);
     }
   }
   for (const Candidate& candidate : typed.candidates) {
@@ -86,6 +87,7 @@ void learn_variable(Candidate& candidate, ColumnValues values, size_t rows, cons
     return;
   }
   variable.mean = values.mean;
+  variable.range = values.spread.range();
   candidate.has_missing = values.cells.filled < rows;
   const bool acts_as_intercept = !intercept && values.cells.first_number != 0;
   if (!candidate.named && !values.cells.varies && !candidate.has_missing && !acts_as_intercept)
@@ -119,6 +121,25 @@ void learn_groupings(Encoding& encoding, const TypedColumns& typed, ValueSummary
   }
 }
 
+/// As R's scale() does.
+void learn_scalings(Expression& expression, Design& sample, std::span<const double> frequencies,
+                    const std::string& label) {
+  for (size_t k = 0; k < expression.size(); ++k) {
+    Operation& step = expression[k];
+    if (step.kind != Operation::scale) continue;
+    const std::vector<double> values = evaluate(std::span(expression).first(k), sample.cells());
+    const Eigen::ArrayXd x = to_vector(values);
+    const Eigen::ArrayXd weights =
+        x.isFinite().select(to_vector(frequencies).array(), 0);  // the rest are refused later
+    const auto sum_of = [&](const Eigen::ArrayXd& terms) { return (weights > 0).select(weights * terms, 0).sum(); };
+    if (std::isnan(step.value)) step.value = sum_of(x) / weights.sum();
+    if (std::isnan(step.divisor))
+      step.divisor = std::sqrt(sum_of((x - step.value).square()) / std::max(weights.sum() - 1, weights.sum() / 2));
+    if (!(std::fabs(step.divisor) > 0 && std::isfinite(step.divisor)))
+      refuse("{} has nothing to scale by, as its values do not vary", quote(label));
+  }
+}
+
 void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, ValueSummary& values,
                 bool centres_products) {
   Table sample{values.sample_rows.size()};
@@ -126,6 +147,7 @@ void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, Val
     sample.columns.push_back({sampled[k], ColumnType::number, std::move(values.sample[k])});
   Design design(sample, encoding, kFittingRules, {0, values.sample_rows});
   for (Basis& basis : encoding.bases) {
+    for (Input& input : basis.inputs) learn_scalings(input.expression, design, values.sample_frequencies, basis.label);
     if (!is_map(basis.kind)) continue;
     if (sample.rows == 0) refuse("too few rows are left to learn {}", quote(basis.label));
     learn_map(basis, design.inputs(basis), values.sample_frequencies);
@@ -133,6 +155,7 @@ void learn_maps(Encoding& encoding, const std::vector<std::string>& sampled, Val
   if (!centres_products || sample.rows == 0) return;
   const std::vector<double>& frequencies = values.sample_frequencies;
   centre_products(encoding, [&](const Basis& basis) {
+    if (std::ranges::count(basis.inputs[0].expression, Operation::is_level, &Operation::kind) > 0) return 0.0;
     return std::inner_product(frequencies.begin(), frequencies.end(), design.inputs(basis)[0].begin(), 0.0) /
            std::accumulate(frequencies.begin(), frequencies.end(), 0.0);
   });
@@ -144,8 +167,12 @@ LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const Tabl
                               bool centres_products) {
   intercept = intercept && typed.roles.formula.intercept;
   const bool impute = options.missing == Missing::indicator;
-  const SummariseValues request = values_to_summarise(typed, impute);
+  SummariseValues request = values_to_summarise(typed, impute);
   table.filter(typed.filter);
+  if (typed.roles.outcome.has_survey_weights) {
+    const auto [sum, squares] = table.summarise_values({}).weight_sums;
+    typed.roles.outcome.weight_scale = request.weight_scale = sum > 0 ? sum / squares : 1;
+  }
   ValueSummary values = table.summarise_values(request);
 
   std::vector<Notice> notices;
@@ -155,12 +182,17 @@ LearntEncoding learn_encoding(TableSource& table, TypedColumns typed, const Tabl
   // Dropping rows may have taken a class with it.
   Outcome& outcome = typed.roles.outcome;
   if (outcome.trials.empty() && !options.positive && values.labels.distinct.size() < 2)
-    choose_labels(outcome, values.labels, {});
+    outcome.derived.empty()
+        ? choose_labels(outcome, values.labels, {})
+        : refuse("the outcome {} is {} in every row", quote(outcome.column), values.labels.distinct.at(0).text);
 
   std::vector<Notice> about_levels;
+  TableOptions for_levels = options;
+  for_levels.references.merge(typed.roles.formula.references);
   for (size_t c = 0; c < typed.candidates.size(); ++c) {
     if (request.columns[c].second != SummariseValues::nothing)
-      learn_variable(typed.candidates[c], std::move(values.columns[c]), values.rows, options, intercept, about_levels);
+      learn_variable(typed.candidates[c], std::move(values.columns[c]), values.rows, for_levels, intercept,
+                     about_levels);
   }
   report_columns_left_out(typed.candidates, notices);
   append(notices, about_levels);

@@ -192,6 +192,15 @@ void choose_levels(Variable& variable, LevelCounts found, const TableOptions& op
   for (double& share : variable.shares) share /= total;
 }
 
+const std::string& find_level(const Variable& variable, const std::string& text, std::string_view context) {
+  const Spelling usual;
+  const std::int32_t level = Matcher(variable, usual, Origin::strings, LetterCase::automatic)(text);
+  if (level < 0 || (level == variable.other_level && text != variable.levels[static_cast<size_t>(level)]))
+    refuse("{}: column {} has no level {}{}", context, quote(variable.column), quote(text),
+           hint(variable.levels, text));
+  return variable.levels[static_cast<size_t>(level)];
+}
+
 std::vector<std::int32_t> match_levels(const Column& text, const Variable& variable, const Spelling& spelling,
                                        LetterCase letter_case) {
   const Matcher match(variable, spelling, text.origin, letter_case);

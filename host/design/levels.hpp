@@ -22,6 +22,9 @@ LevelCounts count_levels(const Column& column, std::span<const double> frequenci
 
 void choose_levels(Variable& variable, LevelCounts counts, const TableOptions& options, std::vector<Notice>& notices);
 
+/// The level that the user means by this text. `context` starts the message if there is none.
+const std::string& find_level(const Variable& variable, const std::string& text, std::string_view context);
+
 inline constexpr std::int32_t kMissingCell = -1;
 inline constexpr std::int32_t kUnseenLevel = -2;
 

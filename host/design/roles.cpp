@@ -18,9 +18,23 @@ Formula plain_formula(const std::vector<std::string>& columns, bool named) {
   for (const std::string& column : columns) {
     if (!seen.insert(column).second) continue;
     formula.terms.push_back({formula.atoms.size()});
-    formula.atoms.push_back({BasisKind::plain, column, {{column}}, 0, named});
+    formula.atoms.push_back(Formula::Atom::of_column(column, BasisKind::plain, named));
   }
   return formula;
+}
+
+void take_computed_outcome(const TableOptions& options, const ColumnIndex& index, Roles& roles) {
+  Outcome& outcome = roles.outcome;
+  outcome.derived = roles.formula.outcome;
+  if (!options.trials.empty() || options.positive)
+    refuse("the formula's outcome says what a success is, so it takes no {}",
+           option(options.positive ? "positive" : "trials"));
+  for (const std::string& column : outcome.source_columns()) index(column, option("formula"));
+  for (DerivedColumn& column : outcome.derived) {
+    while (column.expression.size() > 1 && index.contains(column.name)) column.name = "(" + column.name + ")";
+  }
+  outcome.column = outcome.derived[0].name;
+  if (outcome.derived.size() > 1) outcome.trials = outcome.derived[1].name;
 }
 
 }  // namespace
@@ -33,11 +47,24 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
   }
   if (!(options.pool_below >= 0)) refuse("{} must not be negative", host::option("pool-below"));
   const ColumnIndex index(names);
-  Roles roles{{options.target, "", "", options.trials, options.weights, options.offset}, {}, {}, {}};
+  const bool is_survey = !options.survey_weights.empty();
+  if (is_survey && !options.weights.empty())
+    refuse("{} cannot be combined with {}", option("survey-weights"), option("weights"));
+  Roles roles{{options.target,
+               "",
+               "",
+               options.trials,
+               is_survey ? options.survey_weights : options.weights,
+               options.offset,
+               {},
+               is_survey},
+              {},
+              {},
+              {}};
   std::set<std::string> taken;
   for (const auto& [name, flag] : {std::pair{options.target, option("target")},
                                    {options.trials, option("trials")},
-                                   {options.weights, option("weights")},
+                                   {roles.outcome.weights, option(is_survey ? "survey-weights" : "weights")},
                                    {options.offset, option("offset")}}) {
     if (name.empty()) continue;
     index(name, flag);
@@ -75,9 +102,9 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
   }
   index(target, option("formula"));
   for (const Formula::Atom& atom : roles.formula.atoms) {
-    for (const Formula::Argument& argument : atom.arguments) {
-      index(argument.column, atom.named ? option(options.formula.empty() ? "features" : "formula") : "");
-      if (argument.column == target) refuse("the outcome {} cannot also be a feature", quote(target));
+    for (const std::string& column : atom.columns()) {
+      index(column, atom.named ? option(options.formula.empty() ? "features" : "formula") : "");
+      if (column == target) refuse("the outcome {} cannot also be a feature", quote(target));
     }
   }
   for (const Formula::Varying& part : roles.formula.varying) {
@@ -86,6 +113,11 @@ Roles assign_roles(const TableOptions& options, const std::vector<std::string>& 
       if (column == target) refuse("{}: the outcome cannot also be a grouping", quote(part.text));
     }
   }
+  for (const auto& [column, level] : roles.formula.references) {
+    if (const auto given = options.references.find(column); given != options.references.end() && given->second != level)
+      refuse("{} and {} give {} different reference levels", option("formula"), option("reference"), quote(column));
+  }
+  if (!roles.formula.outcome.empty()) take_computed_outcome(options, index, roles);
   return roles;
 }
 
@@ -98,13 +130,12 @@ std::vector<ColumnNeed> column_needs(const TableOptions& options, const std::vec
   const auto need = [&](const std::string& name, ColumnNeed what) {
     needs[index(name)] = std::max(needs[index(name)], what);
   };
-  for (const std::string& name : {roles.outcome.column, options.trials, options.weights, options.offset}) {
-    if (!name.empty()) need(name, ColumnNeed::values);
-  }
+  for (const std::string& name : roles.outcome.source_columns()) need(name, ColumnNeed::values);
+  if (!options.offset.empty()) need(options.offset, ColumnNeed::values);
   for (const host::Formula::Atom& atom : roles.formula.atoms) {
-    for (const host::Formula::Argument& argument : atom.arguments) {
-      const bool text = atom.kind == host::BasisKind::levels || roles.categorical.contains(argument.column);
-      need(argument.column, text ? ColumnNeed::text : ColumnNeed::values);
+    for (const std::string& column : atom.columns()) {
+      const bool text = atom.kind == host::BasisKind::levels || roles.categorical.contains(column);
+      need(column, text ? ColumnNeed::text : ColumnNeed::values);
     }
   }
   for (const std::string& column : roles.formula.grouping_columns()) need(column, ColumnNeed::text);

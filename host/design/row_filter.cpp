@@ -22,25 +22,9 @@ void keep_rows(Table& table, const std::vector<size_t>& kept, int threads) {
   table.rows = kept.size();
 }
 
-}  // namespace
-
-void DroppedRows::merge(const DroppedRows& later) {
-  missing.resize(std::max(missing.size(), later.missing.size()));
-  for (size_t k = 0; k < later.missing.size(); ++k) missing[k] += later.missing[k];
-  for (size_t k = 0; k < zero.size(); ++k) zero.at(k) += later.zero.at(k);
-  with_missing += later.with_missing;
-  total += later.total;
-}
-
-DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_t>& kept, int threads) {
+DroppedRows drop_rows(Table& table, const RowFilter& filter, std::vector<size_t>& kept, int threads) {
   const auto column = columns_of(table);
   const Outcome& outcome = filter.outcome;
-  for (const auto& [name, reading] : filter.conversions) {
-    if (Column& cells = column(name); cells.type == ColumnType::text)
-      cells = {name, reading.type, read_text(cells, reading, table.spelling)};
-  }
-  for (const auto& [name, keeps_na] : filter.categories) clear_missing_levels(column(name), table.spelling, keeps_na);
-
   std::vector<bool> drop(table.rows);
   const auto mark = [&](std::span<const double> values, const auto& is_unusable) {
     size_t count = 0;
@@ -86,6 +70,37 @@ DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_
   }
   keep_rows(table, kept, threads_for(table, threads));
   return dropped;
+}
+
+}  // namespace
+
+void DroppedRows::merge(const DroppedRows& later) {
+  missing.resize(std::max(missing.size(), later.missing.size()));
+  for (size_t k = 0; k < later.missing.size(); ++k) missing[k] += later.missing[k];
+  for (size_t k = 0; k < zero.size(); ++k) zero.at(k) += later.zero.at(k);
+  with_missing += later.with_missing;
+  total += later.total;
+}
+
+DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_t>& kept, int threads) {
+  const auto column = columns_of(table);
+  const Outcome& outcome = filter.outcome;
+  for (const auto& [name, reading] : filter.conversions) {
+    if (Column& own = column(name); own.type == ColumnType::text)
+      own = {name, reading.type, read_text(own, reading, table.spelling)};
+  }
+  for (const auto& [name, keeps_na] : filter.categories) clear_missing_levels(column(name), table.spelling, keeps_na);
+
+  const RowCells cells{table.rows,
+                       [&](const std::string& name) { return std::span<const double>(column(name).numbers); },
+                       [&](const std::string& name) { return as_text(column(name)); }};
+  for (const DerivedColumn& derived : outcome.derived) {
+    if (derived.expression.size() == 1 && derived.expression[0].kind == Operation::column) continue;
+    Column computed{derived.name, outcome.trials.empty() ? ColumnType::boolean : ColumnType::number,
+                    evaluate(derived.expression, cells)};
+    table.columns.push_back(std::move(computed));
+  }
+  return drop_rows(table, filter, kept, threads);
 }
 
 }  // namespace logis::host

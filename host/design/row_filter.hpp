@@ -12,7 +12,7 @@ struct RowFilter {
   bool refuse_missing = false;
   std::map<std::string, Reading> conversions{};
   std::vector<std::pair<std::string, bool>> categories{};  ///< With whether NA is a level.
-  std::vector<std::string> required{};  ///< A row is dropped if one of these is missing. The outcome is first.
+  std::vector<std::string> required{};                     ///< A row is dropped if one of these is missing.
 };
 
 struct DroppedRows {
@@ -24,7 +24,8 @@ struct DroppedRows {
   void merge(const DroppedRows& later);
 };
 
-/// Converts and drops in place. If it drops any row, `kept` gets the original index of each row left.
+/// Converts, adds a computed outcome, and drops, in place. If it drops any row, `kept` gets the original index of each
+/// row left.
 DroppedRows filter_rows(Table& table, const RowFilter& filter, std::vector<size_t>& kept, int threads);
 
 }  // namespace logis::host

@@ -1,6 +1,7 @@
 #include "host/design/table_source.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/base/messages.hpp"
 #include "host/design/groupings.hpp"
@@ -13,6 +14,7 @@ ColumnValues summarise_column(const Column& column, SummariseValues::What what, 
                               RowNumbers numbers) {
   if (what == SummariseValues::levels) return {count_levels(column, frequencies)};
   ColumnValues found{{}, count_cells(column, {}, 0)};
+  found.spread = NumberSpread::of(column.numbers);
   if (what == SummariseValues::variety) return found;
   require_finite(column.numbers, column.name, numbers);
   for (size_t r = 0; r < frequencies.size(); ++r) {
@@ -24,6 +26,46 @@ ColumnValues summarise_column(const Column& column, SummariseValues::What what, 
 }
 
 }  // namespace
+
+NumberSpread NumberSpread::of(std::span<const double> values) {
+  const auto first = std::ranges::find_if(values, [](double value) { return std::isfinite(value); });
+  if (first == values.end()) return {};
+  const double origin = *first;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  double low = origin;
+  double high = origin;
+#pragma omp simd reduction(+ : count, sum, squares) reduction(min : low) reduction(max : high)
+  for (size_t r = 0; r < values.size(); ++r) {  // NOLINT(modernize-loop-convert): for OpenMP
+    const bool is_number = std::fabs(values[r]) < HUGE_VAL;
+    const double value = is_number ? values[r] : origin;
+    count += is_number ? 1 : 0;
+    sum += value - origin;
+    squares += (value - origin) * (value - origin);
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  return {count,
+          origin + sum / count,
+          std::max(squares - sum * sum / count, 0.0),
+          low,
+          high,
+          std::ranges::any_of(values, [=](double value) { return value > low && value < high; })};
+}
+
+void NumberSpread::merge(const NumberSpread& later) {
+  if (later.count == 0) return;
+  const std::array ends{min, max, later.min, later.max};
+  const double gap = later.mean - mean;
+  squares += later.squares + gap * gap * count * later.count / (count + later.count);
+  mean += gap * later.count / (count + later.count);
+  count += later.count;
+  min = std::min(min, later.min);
+  max = std::max(max, later.max);
+  has_inner_value |=
+      later.has_inner_value || std::ranges::any_of(ends, [&](double end) { return end > min && end < max; });
+}
 
 void TableCellCounts::merge(const TableCellCounts& later) {
   if (later.rows > 0) {
@@ -64,6 +106,7 @@ void ValueSummary::merge(const ValueSummary& later) {
     const ColumnValues& part = later.columns[k];
     whole.counts.merge(part.counts);
     whole.cells.merge(part.cells);
+    whole.spread.merge(part.spread);
     whole.weight += part.weight;
     if (part.weight > 0) whole.mean += (part.mean - whole.mean) * (part.weight / whole.weight);
   }
@@ -72,6 +115,7 @@ void ValueSummary::merge(const ValueSummary& later) {
   append(sample_frequencies, later.sample_frequencies);
   append(sample_rows, later.sample_rows);
   totals.merge(later.totals);
+  std::ranges::transform(weight_sums, later.weight_sums, weight_sums.begin(), std::plus());
   group_levels.resize(std::max(group_levels.size(), later.group_levels.size()));
   for (size_t k = 0; k < later.group_levels.size(); ++k) merge_levels(group_levels[k], later.group_levels[k]);
 }
@@ -80,13 +124,18 @@ ValueSummary summarise_values(const Table& filtered, const RowFilter& filter, Dr
                               const SummariseValues& request, int threads) {
   const auto column = columns_of(filtered);
   const Outcome& outcome = filter.outcome;
-  std::vector<double> frequencies(filtered.rows, 1);
+  std::vector<double> frequencies(filtered.rows, request.weight_scale);
   for (const std::string& name : {outcome.trials, outcome.weights}) {
     if (!name.empty())
       std::ranges::transform(frequencies, column(name).numbers, frequencies.begin(), std::multiplies());
   }
 
   ValueSummary summary{filtered.rows, std::move(dropped), {}, std::vector<ColumnValues>(request.columns.size())};
+  if (outcome.has_survey_weights) {
+    const std::vector<double>& weights = column(outcome.weights).numbers;
+    summary.weight_sums = {std::accumulate(frequencies.begin(), frequencies.end(), 0.0),
+                           std::inner_product(frequencies.begin(), frequencies.end(), weights.begin(), 0.0)};
+  }
   if (outcome.trials.empty()) summary.labels = labels_of(column(outcome.column), filtered.spelling, 0);
   if (!outcome.trials.empty()) {
     const std::vector<double>& successes = column(outcome.column).numbers;

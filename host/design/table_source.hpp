@@ -30,11 +30,26 @@ struct CountCells {
   std::vector<bool> count_whole_numbers{};
 };
 
+/// Of a column's numbers, with each row counted once.
+struct NumberSpread {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+  bool has_inner_value = false;
+
+  static NumberSpread of(std::span<const double> values);
+  void merge(const NumberSpread& later);
+  NumberRange range() const { return {min, max, std::sqrt(squares / std::max(count, 1.0)), has_inner_value}; }
+};
+
 struct ColumnValues {
   LevelCounts counts{};
   CellCounts cells{};
   double weight = 0;
   double mean = 0;
+  NumberSpread spread{};
 };
 
 /// What shows whether one row of trials is the total of the others.
@@ -59,6 +74,7 @@ struct ValueSummary {
   std::vector<size_t> sample_rows{};
   TrialTotals totals{};
   std::vector<std::vector<std::string>> group_levels{};
+  std::array<double, 2> weight_sums{};  ///< Over the trials: of survey weights, and of their squares.
 
   void merge(const ValueSummary& later);
 };
@@ -71,6 +87,7 @@ struct SummariseValues {
   std::vector<std::string> sampled{};  ///< The columns that feature maps and the centres of products are learnt from.
   size_t sample_step = 1;              ///< They see the rows whose original index is a multiple of this.
   std::vector<std::vector<std::string>> groupings{};  ///< The columns of each varying term's.
+  double weight_scale = 1;
 };
 
 class TableSource {

@@ -4,14 +4,15 @@
 #include <utility>
 
 #include "host/base/messages.hpp"
+#include "host/design/levels.hpp"
 
 namespace logis::host {
 namespace {
 
 using CandidateKey = std::pair<std::string, bool>;  // the column, and whether it must be a category
 
-CandidateKey key_of(const Roles& roles, const Formula::Atom& atom, const Formula::Argument& argument) {
-  return {argument.column, atom.kind == BasisKind::levels || roles.categorical.contains(argument.column)};
+CandidateKey key_of(const Roles& roles, const Formula::Atom& atom, const std::string& column) {
+  return {column, atom.kind == BasisKind::levels || roles.categorical.contains(column)};
 }
 
 /// Numbers the candidates in the order of their first use.
@@ -20,8 +21,7 @@ std::map<CandidateKey, size_t> number_candidates(const Roles& roles) {
   for (const std::vector<size_t>& term : roles.formula.all_terms()) {
     for (const size_t a : term) {
       const Formula::Atom& atom = roles.formula.atoms[a];
-      for (const Formula::Argument& argument : atom.arguments)
-        numbers.try_emplace(key_of(roles, atom, argument), numbers.size());
+      for (const std::string& column : atom.columns()) numbers.try_emplace(key_of(roles, atom, column), numbers.size());
     }
   }
   return numbers;
@@ -39,6 +39,22 @@ class Builder {
     std::vector<Term> coded;
     for (const std::vector<size_t>& atoms : terms) add(atoms, is_varying, coded);
     return coded;
+  }
+
+  size_t basis_of(size_t a) {
+    const auto [entry, is_new] = bases_.try_emplace(a, encoding_.bases.size());
+    if (!is_new) return entry->second;
+    const Formula::Atom& atom = roles_.formula.atoms[a];
+    Basis basis{atom.kind, atom.label, {}, atom.size, atom.parameters};
+    for (const Expression& argument : atom.arguments) {
+      const size_t variable = variable_of(atom, columns_in(argument)[0]);
+      if (atom.is_column() && atom.key.empty() && encoding_.variables[variable].type == ColumnType::text)
+        basis.kind = BasisKind::levels;
+      const Expression expression = basis.kind == BasisKind::levels ? argument : resolved(atom, argument);
+      basis.inputs.push_back({variable, argument.size() == 1 ? Expression{} : expression});
+    }
+    encoding_.bases.push_back(basis);
+    return entry->second;
   }
 
  private:
@@ -67,37 +83,41 @@ class Builder {
     }
   }
 
-  size_t candidate_of(const Formula::Atom& atom, const Formula::Argument& argument) const {
-    return numbers_.at(key_of(roles_, atom, argument));
+  size_t candidate_of(const Formula::Atom& atom, const std::string& column) const {
+    return numbers_.at(key_of(roles_, atom, column));
   }
 
   bool is_left_out(const Formula::Atom& atom) const {
-    return std::ranges::any_of(atom.arguments, [&](const Formula::Argument& argument) {
-      return candidates_[candidate_of(atom, argument)].left_out != Candidate::no;
+    return std::ranges::any_of(atom.columns(), [&](const std::string& column) {
+      return candidates_[candidate_of(atom, column)].left_out != Candidate::no;
     });
   }
 
-  size_t basis_of(size_t a) {
-    const auto [entry, is_new] = bases_.try_emplace(a, encoding_.bases.size());
-    if (!is_new) return entry->second;
-    const Formula::Atom& atom = roles_.formula.atoms[a];
-    Basis basis{atom.kind, atom.label, {}, atom.size};
-    for (const Formula::Argument& argument : atom.arguments) {
-      const size_t c = candidate_of(atom, argument);
-      const Variable& variable = candidates_[c].variable;
-      const auto [place, is_new_variable] = variables_.try_emplace(c, encoding_.variables.size());
-      if (is_new_variable) {
-        encoding_.variables.push_back(variable);
-        needs_indicator_.push_back(encoding_.impute && candidates_[c].has_missing && variable.type != ColumnType::text);
-      }
-      basis.inputs.push_back({place->second, argument.transforms});
-      if (variable.type != ColumnType::text) continue;
-      if (atom.size > 0 || !argument.transforms.empty())
-        refuse("{} needs numbers, but {} holds categories", quote(atom.label), quote(variable.column));
-      basis.kind = BasisKind::levels;
+  size_t variable_of(const Formula::Atom& atom, const std::string& column) {
+    const size_t c = candidate_of(atom, column);
+    const Variable& variable = candidates_[c].variable;
+    const auto [place, is_new] = variables_.try_emplace(c, encoding_.variables.size());
+    if (is_new) {
+      encoding_.variables.push_back(variable);
+      needs_indicator_.push_back(encoding_.impute && candidates_[c].has_missing && variable.type != ColumnType::text);
     }
-    encoding_.bases.push_back(basis);
-    return entry->second;
+    return place->second;
+  }
+
+  /// Each label becomes its level's own spelling.
+  Expression resolved(const Formula::Atom& atom, Expression expression) {
+    const auto variable = [&](const std::string& column) -> const Variable& {
+      return encoding_.variables[variable_of(atom, column)];
+    };
+    resolve_labels(
+        expression, [&](const std::string& column) { return variable(column).type == ColumnType::text; }, atom.label);
+    for (Operation& step : expression) {
+      if (step.kind != Operation::is_level) continue;
+      if (is_map(atom.kind) || std::ranges::count(expression, Operation::scale, &Operation::kind) > 0)
+        refuse("{} learns from numbers alone, so it cannot use the category {}", quote(atom.label), quote(step.name));
+      step.label = find_level(variable(step.name), step.label, quote(atom.label));
+    }
+    return expression;
   }
 
   const Roles& roles_;
@@ -137,8 +157,8 @@ std::vector<Candidate> list_candidates(const Roles& roles) {
   for (const auto& [key, number] : numbers)
     candidates[number] = {{key.first, key.second ? ColumnType::text : ColumnType::number}, key.second};
   for (const Formula::Atom& atom : roles.formula.atoms) {
-    for (const Formula::Argument& argument : atom.arguments) {
-      const auto found = numbers.find(key_of(roles, atom, argument));
+    for (const std::string& column : atom.columns()) {
+      const auto found = numbers.find(key_of(roles, atom, column));
       if (found != numbers.end()) candidates[found->second].named |= atom.named;
     }
   }
@@ -152,6 +172,7 @@ Encoding build_terms(const Roles& roles, const std::vector<Candidate>& candidate
   for (const Formula::Varying& part : roles.formula.varying)
     add_varying_part(part, {part.intercept, part.is_correlated, builder.code(part.terms, part.intercept, true)},
                      encoding);
+  for (const size_t atom : roles.formula.offsets) encoding.offsets.push_back(builder.basis_of(atom));
   const double count = encoding.coefficient_count();
   if (count < 1) refuse("the model has no coefficients: no intercept, and no column to use");
   if (count > kMaxCoefficients) {

@@ -23,6 +23,8 @@ struct Sample {
     values << at_centre + stored_values.array(), at_centre - stored_values.head(count() - stored()).array();
     return values;
   }
+
+  Vector column(Index j) const { return mirror(deviations.col(j).cast<double>(), centre[j]); }
 };
 
 struct Estimate {

@@ -1,15 +1,11 @@
 #include "host/posterior/coefficients.hpp"
 
+#include <numbers>
+
 #include "host/base/quantiles.hpp"
 #include "kernels/parallel.hpp"
 
 namespace logis::host {
-namespace {
-
-constexpr std::array kLevels{0.05, 0.5, 0.95};
-constexpr double kNormalQuantile = 1.6448536269514722;
-
-}  // namespace
 
 void set_laplace_moments(ModelState& state, const Gaussian& laplace, const RowSpace* row_space, int threads) {
   const Scaling& scaling = state.scaling;
@@ -30,23 +26,35 @@ void set_laplace_moments(ModelState& state, const Gaussian& laplace, const RowSp
   }
 }
 
-Coefficient summarise_values(const std::string& name, const Sample& sample, const Vector& values) {
+Coefficient summarise_values(const std::string& name, const Sample& sample, const Vector& values, double interval,
+                             double neutral) {
   const Estimate found = estimate(sample, values);
-  const std::vector<double> at = values_at_weights(span_of(values), span_of(sample.weights), kLevels);
-  return {name, found.mean, found.sd, found.mcse, at[0], at[1], at[2]};
+  const std::vector<double> at = values_at_weights(span_of(values), span_of(sample.weights),
+                                                   std::array{(1 - interval) / 2, 0.5, (1 + interval) / 2});
+  const double p_positive = at[0] > neutral ? 1 - (values.array() > neutral).select(0, sample.weights).sum()
+                                            : (values.array() > neutral).select(sample.weights, 0).sum();
+  return {name, found.mean, found.sd, found.mcse, at[0], at[1], at[2], p_positive};
 }
 
 std::vector<Coefficient> summarise_coefficients(const ModelState& state, const std::vector<std::string>& names,
-                                                int threads) {
+                                                int threads, double interval) {
   std::vector<Coefficient> coefficients(names.size());
+  const double reach = upper_normal_quantile((1 - interval) / 2);
   kernels::parallel_for(threads, names.size(), [&](size_t j) {
     if (state.summary.method == "laplace") {
       const double mode = state.laplace_mode[j];
       const double sd = state.laplace_sd[j];
-      coefficients[j] = {names[j], mode, sd, 0, mode - kNormalQuantile * sd, mode, mode + kNormalQuantile * sd};
+      coefficients[j] = {names[j],
+                         mode,
+                         sd,
+                         0,
+                         mode - reach * sd,
+                         mode,
+                         mode + reach * sd,
+                         std::erfc(-mode / sd / std::numbers::sqrt2) / 2};
       return;
     }
-    coefficients[j] = summarise_values(names[j], state.sample, state.values_of(to_index(j)));
+    coefficients[j] = summarise_values(names[j], state.sample, state.values_of(to_index(j)), interval);
   });
   return coefficients;
 }

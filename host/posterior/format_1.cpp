@@ -9,7 +9,9 @@ namespace {
 Json upgraded_encoding(Json encoding) {
   Json notations = Json::array();
   for (Json& variable : encoding.at("variables")) {
-    variable.update({{"letter_case", variable.at("exact_case") == true ? "keep" : "auto"}, {"shares", Json::array()}});
+    variable.update({{"letter_case", variable.at("exact_case") == true ? "keep" : "auto"},
+                     {"shares", Json::array()},
+                     {"range", nullptr}});
     notations.push_back({{"column", variable.at("column")},
                          {"decimal", ""},
                          {"unit", nullptr},
@@ -19,10 +21,28 @@ Json upgraded_encoding(Json encoding) {
                          {"first_year", 0},
                          {"has_full_years", false}});
   }
+  for (Json& basis : encoding.at("bases")) {
+    for (Json& input : basis.at("inputs")) {
+      Json expression = Json::array();
+      for (const Json& transform : input.at("transforms")) {
+        if (expression.empty())
+          expression.push_back({"column",
+                                encoding.at("variables").at(integer_from<size_t>(input.at("variable"))).at("column"),
+                                "", 0, 1});
+        expression.push_back({transform, "", "", 0, 1});
+      }
+      input["expression"] = std::move(expression);
+    }
+  }
+  encoding.at("outcome").update({{"derived", Json::array()}, {"has_survey_weights", false}, {"weight_scale", 1}});
   for (Json& term : encoding.at("terms")) {
     for (Json& factor : term) factor["centre"] = 0;
   }
-  encoding.update({{"notations", notations}, {"missing_markers", nullptr}, {"table_columns", Json::array()}});
+  encoding.update({{"notations", notations},
+                   {"missing_markers", nullptr},
+                   {"table_columns", Json::array()},
+                   {"groupings", Json::array()},
+                   {"offsets", Json::array()}});
   return encoding;
 }
 

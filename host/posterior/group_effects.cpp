@@ -1,7 +1,6 @@
 // Each level's effects, in the data's own units.
 #include "host/base/messages.hpp"
-#include "host/base/quantiles.hpp"
-#include "host/posterior/model_state.hpp"
+#include "host/posterior/coefficients.hpp"
 #include "kernels/parallel.hpp"
 #include "logis/devices.hpp"
 #include "logis/predictor.hpp"
@@ -39,10 +38,9 @@ std::vector<GroupEffect> Model::group_effects(double interval) const {
     }
   }
   state_->for_each_effect(thread_count(0), [&](size_t k, const host::Vector& values) {
-    const host::Estimate moments = host::estimate(state_->sample, values);
-    const std::vector<double> ends =
-        host::values_at_weights(host::span_of(values), weights(), std::array{(1 - interval) / 2, (1 + interval) / 2});
-    std::tie(all[k].mean, all[k].sd, all[k].lower, all[k].upper) = std::tie(moments.mean, moments.sd, ends[0], ends[1]);
+    const Coefficient found = host::summarise_values("", state_->sample, values, interval);
+    std::tie(all[k].mean, all[k].sd, all[k].lower, all[k].upper) =
+        std::tie(found.mean, found.sd, found.lower, found.upper);
   });
   return all;
 }

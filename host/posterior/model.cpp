@@ -1,11 +1,14 @@
 #include "logis/model.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "host/base/messages.hpp"
 #include "host/design/design.hpp"
-#include "host/posterior/model_state.hpp"
-#include "kernels/cpu/draws.hpp"
+#include "host/posterior/coefficients.hpp"
+#include "host/posterior/equal_draws.hpp"
+#include "logis/devices.hpp"
+#include "logis/predictor.hpp"
 
 namespace logis {
 namespace {
@@ -24,8 +27,7 @@ Draws draws_at(const ModelState& state, const std::vector<size_t>& chosen, std::
   const auto write_coefficient = write_to(draws.values, state.sample.centre.size());
   for (host::Index j = 0; j < state.sample.centre.size(); ++j) write_coefficient(host::to_size(j), state.values_of(j));
   if (!state.multilevel) return draws;
-  const host::Matrix reported =
-      reported_hyperparameters(state.encoding, *state.multilevel, state.multilevel->hyperparameters);
+  const host::Matrix reported = state.reported_hyperparameters();
   const auto write_hyperparameter = write_to(draws.hyperparameters, reported.cols());
   for (host::Index k = 0; k < reported.cols(); ++k) write_hyperparameter(host::to_size(k), reported.col(k));
   if (with_group_effects) state.for_each_effect(1, write_to(draws.group_effects, state.multilevel->centre.size()));
@@ -35,6 +37,24 @@ Draws draws_at(const ModelState& state, const std::vector<size_t>& chosen, std::
 }  // namespace
 
 const Summary& Model::summary() const { return state_->summary; }
+
+Summary Model::summarise(double interval, const std::vector<std::string>& contrasts) const {
+  validate(PredictOptions{interval});
+  Summary own = summary();
+  for (const std::string& text : contrasts) own.contrasts.push_back(contrast(text, interval));
+  if (std::exchange(own.interval, interval) == interval) return own;
+  // The rest stays, since it may come from more draws than were kept.
+  const auto set_ends = [](Coefficient& each, const Coefficient& found) {
+    std::tie(each.lower, each.upper) = std::tie(found.lower, found.upper);
+  };
+  const std::vector<Coefficient> found =
+      host::summarise_coefficients(*state_, state_->encoding.coefficient_names(), thread_count(0), interval);
+  for (size_t j = 0; j < found.size(); ++j) set_ends(own.coefficients[j], found[j]);
+  const host::Matrix reported = state_->reported_hyperparameters();
+  for (host::Index k = 0; Coefficient & each : own.hyperparameters)
+    set_ends(each, host::summarise_values("", state_->sample, reported.col(k++), interval));
+  return own;
+}
 
 const std::string& Model::offset_column() const { return state_->encoding.outcome.offset; }
 
@@ -48,6 +68,13 @@ Column Model::values_of(const Table& table, const std::string& name) const {
   host::require_shape(table);
   host::Design design(table, state_->encoding, {}, {table.first_row});
   return {name, variable->type, host::to_std(design.numbers(name, variable->type))};
+}
+
+std::vector<std::string> Model::levels_of(const std::string& column) const {
+  for (const host::Variable& variable : state_->encoding.variables) {
+    if (variable.column == column && variable.type == ColumnType::text) return variable.levels;
+  }
+  return {};
 }
 
 Model Model::with_extra(const std::string& name, std::string bytes) const {
@@ -68,21 +95,15 @@ Draws Model::draws(bool with_group_effects) const {
 }
 
 Draws Model::equal_draws(size_t count, std::uint64_t seed, bool with_group_effects) const {
-  const host::Sample& sample = state_->sample;
-  const auto all = static_cast<double>(sample.count());
-  if (count == 0) count = static_cast<size_t>(std::fmax(std::fmin(std::round(summary().ess.value_or(all)), all), 1));
-  kernels::Random random({seed, ~0U});
-  std::vector<size_t> chosen = kernels::cpu::resample(host::span_of(sample.weights), count, random.uniform());
-  // Shuffled, so that any leading part is a fair sample and no reader takes couples for autocorrelation.
-  for (size_t s = count; s > 1; --s)
-    std::swap(chosen[s - 1], chosen[static_cast<size_t>(random.uniform() * static_cast<double>(s))]);
-  return draws_at(*state_, chosen, std::vector<double>(count, 1 / static_cast<double>(count)), with_group_effects);
+  const std::vector<size_t> chosen = host::choose_equal_draws(*state_, count, seed);
+  return draws_at(*state_, chosen, std::vector<double>(chosen.size(), 1 / static_cast<double>(chosen.size())),
+                  with_group_effects);
 }
 
 std::vector<std::string> Model::role_columns() const {
   const host::Outcome& outcome = state_->encoding.outcome;
-  std::vector<std::string> names{outcome.column, outcome.trials, outcome.weights, outcome.offset};
-  std::erase(names, "");
+  std::vector<std::string> names = outcome.source_columns();
+  if (!outcome.offset.empty()) names.push_back(outcome.offset);
   return names;
 }
 
@@ -90,11 +111,13 @@ const std::vector<std::string>& Model::table_columns() const { return state_->en
 
 std::vector<std::string> Model::columns() const { return state_->encoding.columns(); }
 
+std::vector<std::string> Model::term_columns() const { return state_->encoding.term_columns(); }
+
 bool Model::takes_plain_numbers() const {
   const host::Encoding& encoding = state_->encoding;
   const std::vector<std::string> names = encoding.coefficient_names();
   return std::ranges::equal(std::span(names).subspan(encoding.intercept ? 1 : 0), columns()) &&
-         !encoding.missing_markers && encoding.groupings.empty() &&
+         !encoding.missing_markers && encoding.groupings.empty() && encoding.offsets.empty() &&
          std::ranges::none_of(encoding.notations,
                               [](const auto& each) { return !each.second.unit.value_or("").empty(); }) &&
          std::ranges::all_of(encoding.variables,
@@ -105,8 +128,8 @@ std::vector<ColumnNeed> Model::column_needs(const std::vector<std::string>& name
   const host::Encoding& encoding = state_->encoding;
   const host::ColumnIndex index = encoding.index_in(names);
   std::vector<ColumnNeed> needs(names.size(), ColumnNeed::none);
-  for (const std::string& name : {encoding.outcome.column, encoding.outcome.trials, encoding.outcome.weights}) {
-    if (!name.empty() && index.has_one(name)) needs[index(name)] = ColumnNeed::values;
+  for (const std::string& name : encoding.outcome.source_columns()) {
+    if (index.has_one(name)) needs[index(name)] = ColumnNeed::values;
   }
   for (const std::string& name : columns()) {
     needs[index(name, name == encoding.outcome.offset ? "the model needs each row's offset"

@@ -2,6 +2,9 @@
 
 #include "host/base/messages.hpp"
 #include "host/design/encoding_json.hpp"
+#include "host/posterior/coefficients.hpp"
+#include "host/posterior/record.hpp"
+#include "host/posterior/sensitivity.hpp"
 #include "host/posterior/summary_json.hpp"
 
 namespace logis::host {
@@ -22,6 +25,7 @@ void for_each_array(State& state, size_t draws, const Body& body) {
   const size_t width = state.summary.coefficients.size();
   body("columns.centre", state.scaling.centre, width, false);
   body("columns.scale", state.scaling.scale, width, false);
+  body("columns.mean", state.column_means, width, kMayBeEmpty);
   body("laplace.mode", state.laplace_mode, width, kMayBeEmpty);
   body("laplace.sd", state.laplace_sd, width, kMayBeEmpty);
   body("prior.location", state.prior.location, width, false);
@@ -68,7 +72,8 @@ void require_sound_draws(const ModelState& state) {
 
 void add_sections(const Multilevel& multilevel, Sections& sections) {
   sections.add_text("scales.prior", dump({{"learns_slope_scale", multilevel.priors.learns_slope_scale},
-                                          {"group_scale", multilevel.priors.group_scale}}));
+                                          {"group_scale", multilevel.priors.group_scale},
+                                          {"is_learnt", multilevel.has_learnt_prior}}));
   sections.bytes.insert({{"scales.draws", bytes_of(multilevel.hyperparameters)},
                          {"effects.column_centre", bytes_of(multilevel.columns.centre)},
                          {"effects.column_scale", bytes_of(multilevel.columns.scale)},
@@ -79,6 +84,8 @@ void add_sections(const Multilevel& multilevel, Sections& sections) {
 std::shared_ptr<Multilevel> take_multilevel(Sections& sections, const ModelState& state) {
   const Json prior = parse_json(take(sections, "scales.prior"));
   auto multilevel = std::make_shared<Multilevel>(Multilevel{{prior.at("learns_slope_scale"), prior.at("group_scale")}});
+  multilevel->has_learnt_prior = prior.at("is_learnt").get<std::vector<bool>>();
+  require_agreement(multilevel->has_learnt_prior.size() == state.summary.coefficients.size());
   const size_t draws = to_size(state.sample.count());
   const GroupingPlace end = grouping_places(state.encoding).back();
   Vector centre;
@@ -93,6 +100,13 @@ std::shared_ptr<Multilevel> take_multilevel(Sections& sections, const ModelState
                     (to_vector(multilevel->columns.scale).array() > 0).all());
   multilevel->set_effects(std::move(centre), std::move(deviations));
   return multilevel;
+}
+
+/// The first release did not save these.
+void add_newer_fields(ModelState& state) {
+  const std::vector<Coefficient> found = summarise_coefficients(state, state.encoding.coefficient_names(), 1);
+  for (size_t j = 0; j < found.size(); ++j) state.summary.coefficients[j].p_positive = found[j].p_positive;
+  state.summary.prior_decides = decided_by_prior(state, 1);
 }
 
 }  // namespace
@@ -150,6 +164,9 @@ ModelState take_state(Sections& sections) {
   require_agreement(summary.hyperparameters.size() ==
                     to_size(hyperparameter_count(
                         learnt_scales(state.encoding, state.multilevel ? state.multilevel->priors : ScalePriors{}))));
+  require_agreement(summary.method != "laplace" || !state.laplace_mode.empty());
+  if (summary.record.version.empty()) add_newer_fields(state);
+  complete_record(state);
   return state;
 }
 

@@ -2,15 +2,18 @@
 
 #include "host/base/memory.hpp"
 #include "host/base/messages.hpp"
-#include "host/posterior/scoring.hpp"
+#include "host/posterior/equal_draws.hpp"
+#include "host/posterior/realised.hpp"
 #include "host/rows/arrays.hpp"
 #include "kernels/parallel.hpp"
 #include "logis/devices.hpp"
+#include "logis/fit.hpp"
 
 namespace logis {
 namespace {
 
 constexpr double kWidestInterval = 0.9999;
+constexpr size_t kDrawnCellsAtOnce = size_t{1} << 19U;
 constexpr size_t kRowsToZeroInParallel = size_t{1} << 18U;
 
 /// A vector must be zeroed, which for many rows is mostly page faults; so each has a thread, and asks for huge pages.
@@ -34,6 +37,25 @@ void validate(const PredictOptions& options) {
     host::refuse("{} must be over 0 and at most {}", host::option("interval"), kWidestInterval);
   if (options.below && !(*options.below > 0 && *options.below < 1))
     host::refuse("{} must be between 0 and 1", host::option("below"));
+}
+
+host::EventSimulator& Predictor::Impl::simulator() {
+  const std::scoped_lock lock(making_);
+  if (!simulator_) simulator_ = std::make_shared<host::EventSimulator>(model, compute);
+  return *simulator_;
+}
+
+std::shared_ptr<host::Scoring> Predictor::Impl::with_equal_draws(size_t count) {
+  if (count == 0 || count > kMostPredictedDraws)
+    host::refuse("{} must be from 1 to {}", host::option("draws"), kMostPredictedDraws);
+  const std::scoped_lock lock(making_);
+  if (with_equal_draws_ && with_equal_draws_->sums_in_group() == count) return with_equal_draws_;
+  const host::Index width = state.sample.centre.size() + (state.multilevel ? state.multilevel->centre.size() : 0);
+  require_memory(static_cast<double>(count) * host::kept_draw_bytes(static_cast<double>(width)), "that many draws",
+                 compute);
+  Compute own = host::on_cpu(compute);
+  own.precision = Precision::float64;
+  return with_equal_draws_ = std::make_shared<Scoring>(host::with_equal_draws(state, count), own, 0);
 }
 
 Predictor::Predictor(Model model, Compute compute, size_t expected_rows)
@@ -83,6 +105,37 @@ Predictions Predictor::predict(const Table& table, const PredictOptions& options
     }
   });
   return predictions;
+}
+
+void Predictor::draws(const Table& table, size_t count, const PredictOptions& options,
+                      const std::function<void(size_t, std::span<const double>)>& take) const {
+  const std::shared_ptr<host::Scoring> scoring = impl_->with_equal_draws(count);
+  const size_t step = kDrawnCellsAtOnce / count + 1;
+  scoring->for_each_design(table, options, [&](host::Design& design, size_t first) {
+    design.features();
+    for (size_t start = 0; start < design.row_count(); start += step) {
+      const size_t length = std::min(step, design.row_count() - start);
+      std::vector<size_t> chosen;
+      for (size_t r = start; r < start + length; ++r) {
+        if (!design.is_blank(r)) chosen.push_back(r);
+      }
+      host::Matrix values = host::Matrix::Constant(host::to_index(count), host::to_index(length), NAN);
+      scoring->for_each_probability(design, chosen, [&](std::span<const size_t> rows, const host::Matrix& p) {
+        for (size_t k = 0; k < rows.size(); ++k) values.col(host::to_index(rows[k] - start)) = p.col(host::to_index(k));
+      });
+      take(first + start, host::span_of(values));
+    }
+  });
+}
+
+std::vector<double> Predictor::draws(const Table& table, size_t count, const PredictOptions& options) const {
+  require_memory(sizeof(double) * static_cast<double>(count) * static_cast<double>(table.rows),
+                 "that many draws of every row", impl_->compute);
+  std::vector<double> all;
+  all.reserve(table.rows * count);
+  draws(table, count, options,
+        [&](size_t /*first*/, std::span<const double> values) { all.insert(all.end(), values.begin(), values.end()); });
+  return all;
 }
 
 }  // namespace logis

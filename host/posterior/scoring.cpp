@@ -19,7 +19,8 @@ constexpr double kProductsInGpuReport = 2e13;
 constexpr size_t kLeastRowsInReport = 1024;
 constexpr size_t kLeastEncodedRows = 256;
 constexpr size_t kCellsInGpuTotals = size_t{1} << 24U;  // groups x draws in one call
-constexpr size_t kMostModelsKept = 16;                  // for unseen levels
+constexpr size_t kProbabilitiesAtOnce = size_t{1} << 19U;
+constexpr size_t kMostModelsKept = 16;  // for unseen levels
 
 kernels::Scores scores_from(const PredictionBuffers& out, size_t first, const PredictOptions& options) {
   kernels::Scores scores{out.p + first, out.sd + first};
@@ -152,7 +153,7 @@ void Scoring::score(Design& design, const PredictionBuffers& out, const PredictO
 }
 
 void Scoring::add_totals(Design& design, kernels::Rows rows, std::span<const double> exposure,
-                         std::vector<std::int32_t> groups, std::span<double* const> sums) {
+                         std::vector<std::int32_t> groups, std::span<double* const> sums, double shift) {
   for_unseen_levels(design, [&](Scoring& scoring, kernels::Rows features, std::span<const size_t> chosen) {
     std::vector<double> own_exposure;
     std::vector<std::int32_t> own_groups;
@@ -161,14 +162,18 @@ void Scoring::add_totals(Design& design, kernels::Rows rows, std::span<const dou
       own_groups.push_back(std::exchange(groups[r], -1));
     }
     features.outcome.weights.values = own_exposure.data();
-    scoring.add_totals(std::move(features), own_groups.data(), sums);
+    scoring.add_totals(std::move(features), own_groups.data(), sums, shift);
   });
   rows.outcome.weights.values = exposure.data();
-  with_varying_terms(design, rows,
-                     [&](const kernels::Rows& features, size_t first) { add_totals(features, &groups[first], sums); });
+  with_varying_terms(design, rows, [&](const kernels::Rows& features, size_t first) {
+    add_totals(features, &groups[first], sums, shift);
+  });
 }
 
-void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums) {
+void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums, double shift) {
+  std::vector<double> shifted(shift == 0 ? 0 : rows.count);
+  for (size_t r = 0; r < shifted.size(); ++r) shifted[r] = rows.outcome.offsets.at(r) + shift;
+  if (!shifted.empty()) rows.outcome.offsets = {shifted.data()};
   state.scaling.apply(rows);
   // A GPU holds its totals apart until they are checked, so it takes few rows at a time if the groups are many.
   const size_t most_groups = kCellsInGpuTotals / to_size(state.sample.count()) + 1;
@@ -179,6 +184,25 @@ void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::sp
       chosen.scorer->add_totals(rows.slice(first, count), groups + first, sums.data());
       first += count;
     });
+  }
+}
+
+void Scoring::for_each_probability(Design& design, std::span<const size_t> chosen,
+                                   const std::function<void(std::span<const size_t>, const Matrix&)>& body) {
+  const size_t step = kProbabilitiesAtOnce / sums_in_group() + 1;
+  Matrix probabilities;
+  for (size_t first = 0; first < chosen.size(); first += step) {
+    const std::span<const size_t> rows = chosen.subspan(first, std::min(step, chosen.size() - first));
+    const Table part = design.filtered_rows(rows);
+    Design own(part, state.encoding, {true, false, true, design.rules().letter_case, design.rules().new_levels}, {});
+    // Each row is a group of its own.
+    probabilities.setZero(to_index(sums_in_group()), std::ssize(rows));
+    std::vector<std::int32_t> groups(rows.size());
+    std::iota(groups.begin(), groups.end(), 0);
+    std::vector<double*> sums(rows.size());
+    std::ranges::transform(groups, sums.begin(), [&](std::int32_t k) { return &probabilities(0, k); });
+    add_totals(own, own.features(), std::vector<double>(rows.size(), 1), std::move(groups), sums);
+    body(rows, probabilities);
   }
 }
 

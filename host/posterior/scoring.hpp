@@ -13,6 +13,11 @@ namespace logis::host {
 
 PredictionBuffers from_row(const PredictionBuffers& all, size_t first);
 
+/// For rows that `Design::filtered_rows` gave.
+inline DesignRules filtered_rules(const PredictOptions& options) {
+  return {true, false, true, options.letter_case, options.new_levels};
+}
+
 /// Calls may run concurrently.
 class Scoring {
  public:
@@ -25,9 +30,18 @@ class Scoring {
   void score(Design& design, const PredictionBuffers& out, const PredictOptions& options);
 
   /// Adds each row's probability times its exposure to `sums[groups[row]]`, for every draw. A negative group is
-  /// skipped.
+  /// skipped. `shift` is added to every logit.
   void add_totals(Design& design, kernels::Rows rows, std::span<const double> exposure,
-                  std::vector<std::int32_t> groups, std::span<double* const> sums);
+                  std::vector<std::int32_t> groups, std::span<double* const> sums, double shift = 0);
+
+  /// The length of one group's sums: the draws, and any mirror image that was left out.
+  size_t sums_in_group() const {
+    return kernels::round_up(to_size(state.sample.count()), to_size(state.sample.stored()));
+  }
+
+  /// Calls `body(rows, probabilities)` on runs of these scorable rows, with a column of draws for each.
+  void for_each_probability(Design& design, std::span<const size_t> chosen,
+                            const std::function<void(std::span<const size_t>, const Matrix&)>& body);
 
   /// Calls `body(design, first_row)` on as few parts of the table as keep its encoded columns small.
   std::vector<RowNotice> for_each_design(const Table& table, const PredictOptions& options,
@@ -57,7 +71,7 @@ class Scoring {
   /// Calls `body(features, first_row)` on runs of the design's features, with their varying terms if they have any.
   void with_varying_terms(Design& design, const kernels::Rows& features,
                           const std::function<void(const kernels::Rows&, size_t)>& body) const;
-  void add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums);
+  void add_totals(kernels::Rows rows, const std::int32_t* groups, std::span<double* const> sums, double shift);
 
   size_t expected_rows_;
   std::atomic<bool> has_gpu_failed_ = false;
@@ -67,12 +81,24 @@ class Scoring {
   std::map<std::vector<size_t>, std::shared_ptr<Scoring>> with_drawn_levels_;
 };
 
+class EventSimulator;
+
 }  // namespace logis::host
 
 namespace logis {
 
 class Predictor::Impl : public host::Scoring {
+ public:
   using Scoring::Scoring;
+
+  /// These are made when first needed.
+  host::EventSimulator& simulator();
+  std::shared_ptr<Scoring> with_equal_draws(size_t count);
+
+ private:
+  std::mutex making_;
+  std::shared_ptr<host::EventSimulator> simulator_;
+  std::shared_ptr<Scoring> with_equal_draws_;
 };
 
 }  // namespace logis

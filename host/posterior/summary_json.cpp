@@ -13,7 +13,8 @@ Json coefficients_to_json(const std::vector<Coefficient>& coefficients) {
                     {"mcse", c.mcse},
                     {"lower", c.lower},
                     {"median", c.median},
-                    {"upper", c.upper}});
+                    {"upper", c.upper},
+                    {"p_positive", c.p_positive}});
   }
   return json;
 }
@@ -23,9 +24,26 @@ std::vector<Coefficient> coefficients_from_json(const Json& json) {
   for (const Json& c : json) {
     const auto number = [&](const char* key) { return number_from(c.at(key)); };
     coefficients.push_back({c.at("name"), number("mean"), number("sd"), number("mcse"), number("lower"),
-                            number("median"), number("upper")});
+                            number("median"), number("upper"), number_from(c.value("p_positive", Json()))});
   }
   return coefficients;
+}
+
+Json prior_to_json(const Record& record) {
+  Json json{{"family", record.prior_family},
+            {"df", or_null(record.prior_df)},
+            {"coefficients", Json::array()},
+            {"hyperparameters", Json::array()}};
+  for (const PriorRecord& each : record.priors) {
+    json["coefficients"].push_back({{"name", each.name},
+                                    {"location", each.location},
+                                    {"scale", each.scale},
+                                    {"learnt", each.is_learnt},
+                                    {"centre", each.centre}});
+  }
+  for (const auto& [name, distribution] : record.hyperpriors)
+    json["hyperparameters"].push_back({{"name", name}, {"distribution", distribution}});
+  return json;
 }
 
 }  // namespace
@@ -33,6 +51,10 @@ std::vector<Coefficient> coefficients_from_json(const Json& json) {
 Json summary_to_json(const Summary& s) {
   Json json{{"rows", s.rows},
             {"rows_dropped", s.rows_dropped},
+            {"observations", or_null(s.observations)},
+            {"formula", s.record.formula},
+            {"version", s.record.version},
+            {"prior_decides", s.prior_decides},
             {"target", s.target},
             {"positive", or_null(s.positive)},
             {"negative", or_null(s.negative)},
@@ -96,6 +118,9 @@ Summary summary_from_json(const Json& json) {
                 number_from(json.at("loo_k_limit"))};
     for (const Json& row : json.at("loo_high_k_rows")) s.loo->high_k_rows.push_back(integer_from<size_t>(row));
   }
+  s.observations = optional_from<double>(json.value("observations", Json()));
+  s.record = {json.value("formula", ""), json.value("version", "")};
+  s.prior_decides = json.value("prior_decides", std::vector<std::string>());
   s.coefficients = coefficients_from_json(json.at("coefficients"));
   s.hyperparameters = coefficients_from_json(json.value("hyperparameters", Json::array()));
   for (const Json& g : json.value("groupings", Json::array()))
@@ -107,6 +132,17 @@ Summary summary_from_json(const Json& json) {
 
 std::string to_json(const Summary& summary, std::optional<double> read_seconds, bool odds_ratios, Wording wording) {
   host::Json json = host::summary_to_json(summary);
+  const Record& record = summary.record;
+  const auto role = [](const std::string& column) { return column.empty() ? host::Json() : host::Json(column); };
+  json.update({{"interval", summary.interval},
+               {"contrasts", host::coefficients_to_json(summary.contrasts)},
+               {"prior", host::prior_to_json(record)},
+               {"knots", record.knots},
+               {"reference_levels", record.reference_levels},
+               {"trials", role(record.trials)},
+               {"weights", role(record.has_survey_weights ? "" : record.weights)},
+               {"survey_weights", role(record.has_survey_weights ? record.weights : "")},
+               {"offset", role(record.offset)}});
   if (summary.fault) json["verdict"] = summary.fault->text(wording);
   json["notices"] = json["notice_details"] = host::Json::array();
   for (const Notice& notice : summary.notices) {

@@ -44,22 +44,19 @@ ModelState with_drawn_levels(const ModelState& fitted, const std::vector<size_t>
   }
   const auto levels_of = [&](const Factor& factor) {
     const auto found = drawn.find(old.bases[factor.basis].inputs[0].variable);
-    return found == drawn.end() ? nullptr : &found->second;
+    return found == drawn.end() || old.bases[factor.basis].kind != BasisKind::levels ? nullptr : &found->second;
   };
   for (Term& term : state.encoding.terms) {
     for (Factor& factor : term) factor.all_levels |= levels_of(factor) != nullptr;
   }
 
-  const auto column = [&](size_t j) {
-    return sample.mirror(sample.deviations.col(to_index(j)).cast<double>(), sample.centre[to_index(j)]);
-  };
   Matrix draws = Matrix::Zero(sample.count(), static_cast<Index>(state.encoding.coefficient_count()));
   const auto add_column = [&](double centre, double scale) {
     state.scaling.centre.push_back(centre);
     state.scaling.scale.push_back(scale);
     return draws.col(std::ssize(state.scaling.scale) - 1);
   };
-  if (old.intercept) add_column(0, 1) = column(0);
+  if (old.intercept) add_column(0, 1) = sample.column(0);
   size_t first = old.intercept ? 1 : 0;
   for (size_t t = 0; t < old.terms.size(); first += static_cast<size_t>(old.width(old.terms[t++]))) {
     const Term& term = old.terms[t];
@@ -71,7 +68,7 @@ ModelState with_drawn_levels(const ModelState& fitted, const std::vector<size_t>
     }
     for (size_t k = 0; k < static_cast<size_t>(old.width(term)); ++k) {
       // Each old column gives its value to the draws that have its levels, and its centring to the intercept.
-      Vector values = column(first + k);
+      Vector values = sample.column(to_index(first + k));
       if (is_changed) {
         values /= fitted.scaling.scale[first + k];
         if (old.intercept) draws.col(0) -= fitted.scaling.centre[first + k] * values;

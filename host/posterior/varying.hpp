@@ -17,7 +17,9 @@ struct Multilevel {
   Batch deviations{};
   Vector largest_deviations{};
 
-  /// Sets the last three.
+  std::vector<bool> has_learnt_prior{};  ///< For each coefficient.
+
+  /// Sets the effects, and their largest deviations.
   void set_effects(Vector means, Batch from_means);
 };
 

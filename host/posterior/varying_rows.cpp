@@ -3,8 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <numbers>
-
+#include "host/base/quantiles.hpp"
 #include "kernels/parallel.hpp"
 #include "kernels/random.hpp"
 
@@ -12,27 +11,11 @@ namespace logis::host {
 namespace {
 
 constexpr Index kCellsOfNewLevels = Index{1} << 22U;
-constexpr int kQuantileSteps = 30;
-
-/// The middles of equally likely slices of the standard normal.
-Eigen::VectorXf normal_slices(Index count) {
-  Eigen::VectorXf slices = Eigen::VectorXf::Zero(count);
-  double x = 0;
-  for (Index k = (count + 1) / 2; k < count; ++k) {
-    const double beyond = (static_cast<double>(count - k) - 0.5) / static_cast<double>(count);
-    for (double step = 1, steps = 0; std::fabs(step) > 1e-7 && steps < kQuantileSteps; ++steps) {
-      step = (std::erfc(x / std::numbers::sqrt2) / 2 - beyond) * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
-      x += step;
-    }
-    slices[k] = static_cast<float>(x);
-    slices[count - 1 - k] = -slices[k];
-  }
-  return slices;
-}
 
 class NewLevels {
  public:
-  explicit NewLevels(const ModelState& state) : state_(state), slices_(normal_slices(state.sample.count())) {
+  explicit NewLevels(const ModelState& state)
+      : state_(state), slices_(to_vector(normal_slices(to_size(state.sample.count()))).cast<float>()) {
     for (const LearntScale& scale : learnt_scales(state.encoding, state.multilevel->priors)) {
       if (scale.kind == LearntScale::grouping)
         loadings_.emplace_back(scale.covariance.loadings(scale.of(state.multilevel->hyperparameters)).cast<float>());

@@ -75,7 +75,8 @@ kernels::Rows rows_for(const Encoding& encoding, std::span<const LowerTerm> lowe
   const size_t columns = static_cast<size_t>(encoding.coefficient_count()) - (encoding.intercept ? 1 : 0);
   if (data.features.columns != columns)
     refuse("the model has {}, but the data have {}", count_of(columns, "feature"), data.features.columns);
-  if (!encoding.outcome.offset.empty() && data.offset.data == nullptr && data.features.rows > 0) {
+  if ((!encoding.outcome.offset.empty() || !encoding.offsets.empty()) && data.offset.data == nullptr &&
+      data.features.rows > 0) {
     refuse("the model was fitted with an offset, so it needs each row's own offset");
   }
   const kernels::Rows rows = rows_of(data, encoding.intercept);

@@ -15,7 +15,7 @@ class LocalTable final : public EncodableTable {
   /// For a part: the rows of those before it, and how many of them are used.
   void follow(size_t rows_before, size_t used_before);
 
-  std::vector<std::string> names() const override { return names_of(table_); }
+  std::vector<std::string> names() const override { return names_; }
   TableCellCounts count_cells(const CountCells& request) override;
   void filter(const RowFilter& filter) override;
   ValueSummary summarise_values(const SummariseValues& request) override;
@@ -30,6 +30,7 @@ class LocalTable final : public EncodableTable {
   RowNumbers numbers() const { return {table_.first_row, kept_}; }
 
   Table table_;
+  std::vector<std::string> names_ = names_of(table_);  ///< Before any is computed.
   Extent extent_;
   Compute compute_;
   size_t used_before_ = 0;

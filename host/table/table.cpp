@@ -93,12 +93,6 @@ Column take_cells(const Column& column, std::span<const size_t> rows) {
   return cut;
 }
 
-Table take_rows(const Table& table, std::span<const size_t> rows) {
-  Table part{rows.size(), {}, table.spelling, table.first_row + (rows.empty() ? 0 : rows[0])};
-  for (const Column& column : table.columns) part.columns.push_back(take_cells(column, rows));
-  return part;
-}
-
 std::vector<std::string> names_of(const Table& table) {
   std::vector<std::string> names;
   names.reserve(table.columns.size());
@@ -107,6 +101,14 @@ std::vector<std::string> names_of(const Table& table) {
 }
 
 }  // namespace logis::host
+
+logis::Table logis::take_rows(const Table& table, std::span<const size_t> rows) {
+  if (!std::ranges::is_sorted(rows) || (!rows.empty() && rows.back() >= table.rows))
+    host::refuse("the rows must ascend, and lie within the table");
+  Table part{rows.size(), {}, table.spelling, table.first_row + (rows.empty() ? 0 : rows[0])};
+  for (const Column& column : table.columns) part.columns.push_back(host::take_cells(column, rows));
+  return part;
+}
 
 size_t logis::find_column(const std::vector<std::string>& names, std::string_view name) {
   const auto found = std::find(names.begin(), names.end(), name);

@@ -46,7 +46,6 @@ const Column& require_read(const Column& column);
 
 /// These ascending rows, with only the levels that they use.
 Column take_cells(const Column& column, std::span<const size_t> rows);
-Table take_rows(const Table& table, std::span<const size_t> rows);
 
 std::vector<std::string> names_of(const Table& table);
 

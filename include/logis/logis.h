@@ -25,6 +25,7 @@ typedef enum logis_status {
 typedef struct logis_options logis_options;
 typedef struct logis_model logis_model;
 typedef struct logis_predictor logis_predictor;
+typedef struct logis_effects logis_effects;
 
 typedef enum logis_type { LOGIS_FLOAT64 = 0, LOGIS_FLOAT32 = 1, LOGIS_UINT8 = 2 } logis_type;
 
@@ -76,6 +77,13 @@ typedef struct logis_group_effect {
   const char *grouping, *level, *effect; /* live as long as the model */
   double mean, sd, lower, upper;
 } logis_group_effect;
+
+/* One line of `logis effects`. */
+typedef struct logis_effect {
+  const char* const* group;      /* a label for each "by" column, ending with null */
+  const char *column, *contrast; /* all live until the next results, or the effects' end */
+  double mean, sd, lower, upper, p_positive;
+} logis_effect;
 
 /* One value a row. Leave lower and upper null for no interval, and p_below null for no tail. */
 typedef struct logis_predictions {
@@ -133,9 +141,25 @@ LOGIS_API logis_status logis_predict(const logis_predictor* predictor, const log
 /* Scores one Arrow record batch. Columns are matched by name, and a row that cannot be scored gets NaN. */
 LOGIS_API logis_status logis_predict_table(const logis_predictor* predictor, const struct ArrowSchema* schema,
                                            const struct ArrowArray* batch, const logis_predictions* out);
+/* Fills rows x draws probabilities, row-major, under equally weighted draws that all rows and batches share. */
+LOGIS_API logis_status logis_predict_draws(const logis_predictor* predictor, const struct ArrowSchema* schema,
+                                           const struct ArrowArray* batch, size_t draws, double* out);
 /* Why the CPU took over from a GPU that failed, or null if it has not. It lives as long as the predictor. */
 LOGIS_API const char* logis_predictor_notice(const logis_predictor* predictor);
 LOGIS_API void logis_predictor_free(logis_predictor* predictor);
+
+/* `questions` alternates a flag of `logis effects`, without its dashes, and its text, and ends with null: {"of",
+ * "dose", "scale", "ratio", NULL}. A list takes one item a time, and "at" one COLUMN=VALUE. Null asks for every column.
+ * The options are those of a predictor. */
+LOGIS_API logis_status logis_effects_create(const logis_model* model, const char* const* questions,
+                                            const logis_options* options, logis_effects** effects);
+/* Adds one Arrow record batch of the rows to average over. Unless it is null, `left_out` gets the number of its rows
+ * that could not be scored, or more if a row has several causes. */
+LOGIS_API logis_status logis_effects_add(logis_effects* effects, const struct ArrowSchema* schema,
+                                         const struct ArrowArray* batch, size_t* left_out);
+/* Of the rows so far. */
+LOGIS_API logis_status logis_effects_results(logis_effects* effects, const logis_effect** results, size_t* count);
+LOGIS_API void logis_effects_free(logis_effects* effects);
 
 /* Frees the GPU memory and the pinned host memory that are kept to speed up later calls. */
 LOGIS_API void logis_release_gpu_memory(void);

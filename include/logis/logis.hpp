@@ -5,6 +5,7 @@
 #include "logis/compare.hpp"
 #include "logis/data.hpp"
 #include "logis/devices.hpp"
+#include "logis/effects.hpp"
 #include "logis/error.hpp"
 #include "logis/fit.hpp"
 #include "logis/model.hpp"

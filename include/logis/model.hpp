@@ -14,7 +14,9 @@
 
 namespace logis {
 
-/// In the data's own units. `lower` and `upper` bound the central 90%.
+inline constexpr double kUsualInterval = 0.9;
+
+/// In the data's own units. `lower` and `upper` bound a central interval.
 struct Coefficient {
   std::string name;
   double mean = 0;
@@ -23,6 +25,7 @@ struct Coefficient {
   double lower = 0;
   double median = 0;
   double upper = 0;
+  double p_positive = 0;
 };
 
 struct GroupingSize {
@@ -70,6 +73,45 @@ struct Seconds {
   double checks = 0;  ///< The part of `total` that the host spent on checking a GPU's results.
 };
 
+/// One coefficient's prior, in the data's own units.
+struct PriorRecord {
+  std::string name;
+  double location = 0;
+  double scale = 0;
+  double centre = 0;       ///< The value of its column at which the intercept's prior applies.
+  bool is_learnt = false;  ///< Then it is normal, and a hyperparameter multiplies its scale.
+};
+
+/// What the model is.
+struct Record {
+  std::string formula{};
+  std::string version{};  ///< Of the logis that fitted it; empty if unknown.
+  std::string trials{};   ///< The columns that had these roles, if any did.
+  std::string weights{};
+  std::string offset{};
+  bool has_survey_weights = false;
+  std::string prior_family{};
+  std::optional<double> prior_df{};
+  std::vector<PriorRecord> priors{};
+  std::vector<std::pair<std::string, std::string>> hyperpriors{};  ///< Each hyperparameter's name and distribution.
+  std::map<std::string, std::vector<double>> knots{};              ///< By term, with the ends. A cut has its breaks.
+  std::map<std::string, std::string> reference_levels{};
+};
+
+/// From this sensitivity, the prior has a say in the result.
+inline constexpr double kSensitivityThreshold = 0.05;
+
+/// What becomes of a coefficient or a hyperparameter if the prior is raised to a power.
+struct Sensitivity {
+  std::string name;
+  double sensitivity = 0;
+  double mean = 0;
+  double mean_if_weaker = 0;    ///< At the power 0.8. NaN if the reweighted draws cannot be trusted.
+  double mean_if_stronger = 0;  ///< At 1.25, likewise.
+  double pareto_k_if_weaker = 0;
+  double pareto_k_if_stronger = 0;
+};
+
 /// What was done and what was found. A value that does not apply is empty.
 struct Summary {
   std::size_t rows = 0;
@@ -106,6 +148,12 @@ struct Summary {
 
   std::vector<Coefficient> hyperparameters{};  ///< The scales and correlations that were learnt.
   std::vector<GroupingSize> groupings{};
+
+  double interval = kUsualInterval;          ///< The mass between each `lower` and `upper`.
+  std::optional<double> observations{};      ///< What the rows stand for, by their trials and weights.
+  std::vector<std::string> prior_decides{};  ///< Those whose sensitivity passes the threshold.
+  std::vector<Coefficient> contrasts{};
+  Record record{};
 };
 
 /// Draws x coefficients, row-major, in the data's own units.
@@ -133,6 +181,14 @@ class LOGIS_API Model {
 
   const Summary& summary() const;
 
+  /// With another interval, and with these contrasts.
+  Summary summarise(double interval, const std::vector<std::string>& contrasts = {}) const;
+
+  /// Of arithmetic on the coefficients and hyperparameters, such as "region[north] - region[south]".
+  Coefficient contrast(std::string_view text, double interval = kUsualInterval) const;
+
+  std::vector<Sensitivity> sensitivity() const;
+
   Draws draws(bool with_group_effects = false) const;
   std::span<const double> weights() const;
   Marginal marginal(std::size_t coefficient) const;
@@ -141,7 +197,7 @@ class LOGIS_API Model {
   Draws equal_draws(std::size_t count = 0, std::uint64_t seed = 1, bool with_group_effects = false) const;
 
   /// By grouping, then by level. Empty for a model with no groupings.
-  std::vector<GroupEffect> group_effects(double interval = 0.9) const;
+  std::vector<GroupEffect> group_effects(double interval = kUsualInterval) const;
 
   /// What a reader should do with each of a table's columns before prediction. Throws if one that is needed is absent.
   std::vector<ColumnNeed> column_needs(const std::vector<std::string>& names) const;
@@ -155,11 +211,17 @@ class LOGIS_API Model {
   /// The columns that prediction needs, in that table's order.
   std::vector<std::string> columns() const;
 
+  /// Those of them that are more than a grouping or an offset.
+  std::vector<std::string> term_columns() const;
+
   /// Whether each coefficient after the intercept is one of those columns, as plain numbers, and there is no other.
   bool takes_plain_numbers() const;
 
   /// One of those columns as the model reads it: numbers, or for a category just the model's levels.
   Column values_of(const Table& table, const std::string& name) const;
+
+  /// The reference first; empty unless the column is a category.
+  std::vector<std::string> levels_of(const std::string& column) const;
 
   /// Empty if the fit had no offset.
   const std::string& offset_column() const;
@@ -185,6 +247,9 @@ class LOGIS_API Model {
 /// The summary as the JSON object that `logis fit --json` prints.
 LOGIS_API std::string to_json(const Summary& summary, std::optional<double> read_seconds = {}, bool odds_ratios = false,
                               Wording wording = Wording::flags);
+
+/// The summary's record as lines of text, each with a heading. They hold the user's own names, unescaped.
+LOGIS_API std::vector<std::pair<std::string, std::string>> methods_of(const Summary& summary);
 
 /// The summary as the table that `logis fit` prints.
 LOGIS_API std::string to_text(const Summary& summary, bool odds_ratios = false, Wording wording = Wording::flags);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "logis/data.hpp"
 #include "logis/model.hpp"
@@ -71,23 +72,42 @@ struct GroupTotal {
   double sd = 0;
   double lower = 0;
   double upper = 0;
+  double realised_lower = NAN;  ///< These also allow for the chance of the events themselves.
+  double realised_upper = NAN;
+  std::vector<std::string> labels{};  ///< `group`, and then those of `also_by`.
 };
+
+/// For each row, a column that moves its logit from that of an average row, and by how much.
+struct Reason {
+  Column column;  ///< Its name as text; missing for a row that cannot be scored, or if the model has too few.
+  std::vector<double> amounts;
+};
+
+inline constexpr std::size_t kMostReasons = 100;
+inline constexpr std::size_t kMostPredictedDraws = 100'000;
 
 /// Running totals for each group and draw. Fill it with `Predictor::add_totals`.
 struct Totals {
   std::string by;
   std::string exposure{};  ///< If empty, the model's trials and weights, where the table has them.
 
+  std::vector<std::string> also_by{};
+  bool is_realised = true;  ///< Whether to simulate the events too.
+
   struct Group {
     std::size_t rows = 0;
     std::vector<double> sums{};  ///< Empty while its rows wait.
     std::size_t index = 0;       ///< In the order of their first rows.
+    std::vector<std::string> labels{};
   };
   std::map<std::string, Group> groups{};
 
   /// The rows of groups that are too many for memory, in a temporary file. Copies share it.
   struct Waiting;
   std::shared_ptr<Waiting> waiting{};
+
+  /// What a reader should do with each of a table's columns.
+  LOGIS_API std::vector<ColumnNeed> column_needs(const Model& model, const std::vector<std::string>& names) const;
 };
 
 /// Keeps a model's draws packed on the device between calls. Calls may run concurrently.
@@ -109,9 +129,19 @@ class LOGIS_API Predictor {
   /// Columns are matched by name.
   Predictions predict(const Table& table, const PredictOptions& options = {}) const;
 
+  /// Each row's probability under `count` equally weighted draws that all rows share: rows x draws, row-major.
+  std::vector<double> draws(const Table& table, std::size_t count, const PredictOptions& options = {}) const;
+
+  /// The same in bounded memory: `take(first_row, values)` gets each run of rows in turn.
+  void draws(const Table& table, std::size_t count, const PredictOptions& options,
+             const std::function<void(std::size_t, std::span<const double>)>& take) const;
+
+  /// The strongest reason for each row's score, then the next, and so on.
+  std::vector<Reason> explain(const Table& table, std::size_t count, const PredictOptions& options = {}) const;
+
   /// Returns the rows that were left out.
   std::vector<RowNotice> add_totals(const Table& table, Totals& totals, const PredictOptions& options = {}) const;
-  std::vector<GroupTotal> summarise(const Totals& totals, double interval = 0.9) const;
+  std::vector<GroupTotal> summarise(const Totals& totals, double interval = kUsualInterval) const;
 
   /// Where the latest call ran.
   std::string device() const;

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -124,6 +125,7 @@ struct TableOptions {
   std::string offset{};
   Missing missing = Missing::automatic;
   LetterCase letter_case = LetterCase::automatic;
+  std::string survey_weights{};  ///< In place of `weights`; they are scaled to sum to Kish's effective sample size.
 
   bool operator==(const TableOptions&) const = default;
 };
@@ -150,6 +152,9 @@ LOGIS_API bool append_cell(std::string_view cell, char decimal, std::vector<doub
 
 /// Whether an outcome's column could hold these as its two labels: neither spells a missing cell, or the other.
 LOGIS_API bool are_distinct_labels(std::string_view first, std::string_view second);
+
+/// These ascending rows, with only the levels that they use.
+LOGIS_API Table take_rows(const Table& table, std::span<const std::size_t> rows);
 
 /// Any column as text. Numbers get this decimal mark.
 LOGIS_API Column as_text(const Column& column, char decimal = '.');

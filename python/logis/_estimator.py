@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from logis import _arrays, _core, _inputs, _labels, _multilevel, _options
 from logis._messages import WARNED_OF, DataNotice, UnreliableFitWarning
+from logis._questions import Names, Questions, listed
 from logis._results import Expectation, Loo, Summary, storable_names
 from logis._sampling import doubles
 from logis._tables import Columns, in_numbered_order, is_frame, require_aligned
@@ -38,12 +39,12 @@ def likelier_class(second: Any, classes: NDArray[Any]) -> Any:
     return classes[(second > 0.5).astype(int)] if xp is np else xp.where(second > 0.5, *reversed(classes.tolist()))
 
 
-class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BayesianLogisticRegression(Questions, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression with a full posterior.
 
     The parameters are the flags of `logis fit`, with underscores, and `random_state` for `--seed`; `__init__` lists
     them. Lists are lists; `reference` maps columns to levels, and `coefficient_prior` maps names to
-    (location, scale).
+    (location, scale). `class_weight` is scikit-learn's: it multiplies each class's weights.
 
     X may be a NumPy array, a SciPy sparse matrix, a pandas or Polars data frame, or a PyTorch, CuPy or JAX array.
     One on a GPU is used in place, and predictions for it stay there.
@@ -97,14 +98,14 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         interval: float | None = None,
         below: float | None = None,
         offset: Any = None,
-        new_levels: str | Sequence[str] = (),
+        new_levels: Names = (),
     ) -> dict[str, Any]:
         """Return the columns of `logis predict`: p and sd; lower and upper; p_below. p is that of `positive_`.
 
         A row of a table that cannot be scored gets NaN, with a warning. Every level of the groupings in `new_levels`
         counts as one that the fit did not see.
         """
-        groupings = [new_levels] if isinstance(new_levels, str) else list(new_levels)
+        groupings = listed(new_levels)
         check_is_fitted(self)
         if groupings and not self._summary["groupings"]:
             raise ValueError("new_levels needs a model with a term such as (1 | g)")
@@ -122,23 +123,12 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     ) -> dict[str, Any]:
         check_is_fitted(self)
         require_aligned(X=X, offset=offset)
-        compute = {name: getattr(self, name) for name in _options.COMPUTE}
-        key = (repr(compute),)
-        predictor = self._predictors.get(key)
-        if predictor is None:
-            self._predictors.clear()
-            predictor = self._predictors[key] = _core.Predictor(self._model, _options.options_of(compute))
+        predictor = self._predictor()
         wanted = score_names(interval, below)
 
-        inputs = self._inputs
-        named = is_frame(X, inputs.names or ()) and (inputs.by_name or set(Columns(X).names) == set(inputs.columns))
+        named = self._is_named(X)
         if not named:
-            X = _arrays.as_matrix(in_numbered_order(X), for_fit=False)
-            if X.shape[1] != self.n_features_in_:
-                name = type(self).__name__
-                raise ValueError(
-                    f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input"
-                )
+            X = self._as_matrix(X)
         if issparse(X):
             step = max(_DENSE_CELLS // X.shape[1], 1)
             parts = [
@@ -166,8 +156,8 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
                 return scores
             if not by_table:
                 raise ValueError("X or the offset has NaN or inf; for missing cells, fit with `missing`")
-        options = _options.options_of(compute)
-        scores = predictor.predict_table(self._table_of(X, offset, options), interval, below, list(new_levels), options)
+        table = self._table_of(X, offset, self._compute_options())
+        scores = predictor.predict_table(table, interval, below, self._row_options(new_levels))
         for code, text in scores["notices"]:
             if code == "rows_not_scored" and not blanks:
                 raise ValueError(f"{text}; predict_posterior gives such rows NaN")
@@ -198,9 +188,14 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         """Return the likelier class."""
         return likelier_class(self.predict_proba(X, offset=offset)[:, 1], self.classes_)
 
-    def summary(self, odds_ratios: bool = False) -> Summary:
+    def summary(self, odds_ratios: bool = False, *, interval: float = 0.9, contrasts: Names = ()) -> Summary:
         check_is_fitted(self)
-        return Summary(self._model, odds_ratios)
+        return Summary(self._model, odds_ratios, interval, listed(contrasts))
+
+    def methods(self) -> str:
+        """Return the formula, priors, knots and reference levels, as `logis summary --methods` lists them."""
+        check_is_fitted(self)
+        return "\n".join(f"{heading:<14}{text}" for heading, text in self._model.methods())
 
     def posterior_draws(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the draws (draws x coefficients, the intercept first) and their weights."""
@@ -351,7 +346,44 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind == "f"
         return is_numeric and self._is_plain() and self.na is None
 
-    def _table_of(self, X: Any, offset: Any, options: _core.Options) -> _core.Table:
+    def _compute_options(self) -> _core.Options:
+        return _options.options_of({name: getattr(self, name) for name in _options.COMPUTE})
+
+    def _predictor(self) -> _core.Predictor:
+        key = (repr([getattr(self, name) for name in _options.COMPUTE]),)
+        predictor = self._predictors.get(key)
+        if predictor is None:
+            self._predictors.clear()
+            predictor = self._predictors[key] = _core.Predictor(self._model, self._compute_options())
+        return predictor
+
+    def _is_named(self, X: Any) -> bool:
+        inputs = self._inputs
+        return is_frame(X, inputs.names or ()) and (inputs.by_name or set(Columns(X).names) == set(inputs.columns))
+
+    def _as_matrix(self, X: Any) -> Any:
+        X = _arrays.as_matrix(in_numbered_order(X), for_fit=False)
+        if X.shape[1] != self.n_features_in_:
+            name = type(self).__name__
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input"
+            )
+        return X
+
+    def _question_table(self, X: Any, offset: Any, by: Sequence[str] = (), weights: str | None = None) -> _core.Table:
+        require_aligned(X=X, offset=offset)
+        if not self._is_named(X):
+            X = self._as_matrix(X)
+            if _arrays.gpu_of(X) is not None:
+                raise ValueError("this takes a data frame or an array on the host")
+            X = X.toarray() if issparse(X) else np.asarray(X)
+        counted = [self._summary[role] for role in ("trials", "weights", "survey_weights")]
+        wanted = {name: _core.ColumnNeed.values for name in (*counted, weights) if name}
+        return self._table_of(X, offset, self._compute_options(), wanted | dict.fromkeys(by, _core.ColumnNeed.text))
+
+    def _table_of(
+        self, X: Any, offset: Any, options: _core.Options, also: Mapping[str, _core.ColumnNeed] | None = None
+    ) -> _core.Table:
         columns = Columns(X, self._inputs.columns)
         if offset is not None:
             if not self._model.offset_column():
@@ -359,7 +391,10 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
             columns.add(self._model.offset_column(), offset)
         needs = dict(zip(columns.names, self._model.column_needs(columns.names), strict=True))
         for name in set(self._inputs.roles) - set(self._model.columns()):
-            needs.pop(name, None)
+            if also is None or name == self._summary["target"]:
+                needs.pop(name, None)
+        for name, need in (also or {}).items():
+            needs[name] = max(need, needs.get(name, need), key=lambda each: each.value)
         return columns.to_table(needs, options)
 
     def __getstate__(self) -> dict[str, Any]:

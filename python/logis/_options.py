@@ -29,7 +29,10 @@ def _in_groups(*groups: _core.OptionGroup) -> tuple[str, ...]:
 
 # The method `loo` and the parameter `random_state` take the place of two options.
 _PARAMETERS = {name: option for name, option in _DECLARED.items() if name not in ("loo", "seed")}
-DEFAULTS = {name: _default(option) for name, option in _PARAMETERS.items()} | {"random_state": None}
+DEFAULTS = {name: _default(option) for name, option in _PARAMETERS.items()} | {
+    "class_weight": None,
+    "random_state": None,
+}
 
 SIGNATURE = inspect.Signature(
     [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]

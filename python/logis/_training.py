@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils.class_weight import compute_class_weight
 
 from logis import _arrays, _core, _labels, _options
 from logis._tables import Columns, Labelled, is_frame, require_aligned
@@ -35,13 +36,24 @@ def needed_columns(names: list[str], options: _core.Options) -> dict[str, _core.
     return {name: need for name, need in needs if need != _core.ColumnNeed.none}
 
 
+def _with_class_weights(class_weight: Any, y: Any, weights: Any) -> Any:
+    if _arrays.gpu_of(y) is not None:
+        raise ValueError("class_weight needs y on the host; multiply sample_weight by it instead")
+    classes, codes = np.unique(labels := np.ravel(y), return_inverse=True)
+    weights = np.ones(len(labels)) if weights is None else np.asarray(weights, dtype=float)
+    if class_weight == "balanced":
+        return weights * (weights.sum() / len(classes) / np.bincount(codes, weights))[codes]
+    return weights * compute_class_weight(class_weight, classes=classes, y=labels)[codes]
+
+
 class Training:
     def __init__(self, X: Any, y: Any, weights: Any, trials: Any, offset: Any, parameters: dict[str, Any]) -> None:
         require_aligned(X=X, y=y, sample_weight=weights, trials=trials, offset=offset)
         self.X = X if is_frame(X) else _arrays.as_matrix(X, for_fit=True)
         self.as_table = is_frame(X) or any(parameters[name] is not None for name in _options.FOR_TABLES)
         self._vectors = {"trials": trials, "weights": weights, "offset": offset}
-        self._parameters = parameters
+        self._parameters = parameters = dict(parameters)
+        class_weight = parameters.pop("class_weight")
         self._y = y
 
         names = Columns(X).names if is_frame(X) else []
@@ -55,6 +67,10 @@ class Training:
             raise ValueError("fit requires y to be passed, but the target y is None")
         counts = trials is not None or parameters["trials"] is not None
         self.outcome = None if y is None or counts else _labels.encode(y, parameters["positive"])
+        if class_weight is not None:
+            if counts or parameters["weights"] or parameters["survey_weights"] or (y is None and not is_frame(X)):
+                raise ValueError("class_weight needs one label a row in y, and any other weights as sample_weight")
+            self._vectors["weights"] = _with_class_weights(class_weight, X[self._target] if y is None else y, weights)
 
     def fit(self, loo: bool = False) -> _core.Model:
         options = _options.options_of(self._parameters | {"loo": loo})

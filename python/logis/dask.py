@@ -92,6 +92,8 @@ class _Training:
         self._X = X.rechunk({1: -1}) if is_array else X
         target = target_name(parameters, None if isinstance(y, da.Array) else y, self._names)
         self._parameters = parameters | {"target": target}
+        if self._parameters.pop("class_weight") is not None:
+            raise ValueError("class_weight needs y in memory; multiply sample_weight by it instead")
         if is_array and all(parameters[name] is None for name in _options.FOR_TABLES):
             self._parameters |= {"features": self._names, "missing": "error"}  # as for any other array
         self._vectors = {} if y is None else {target: _aligned(y, self._X)}

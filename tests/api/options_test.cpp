@@ -104,5 +104,46 @@ TEST(CApi, AMultilevelModelGivesItsScalesItsLevelsAndTheirDraws) {
   logis_options_free(options);
 }
 
+TEST(CApi, EffectsAndDrawsAreThoseOfCpp) {
+  const Table table = Dataset::make(80, 2).table();
+  const Model expected = fit(table, {.target = "y"});
+  ArrowBatch batch(table);
+  logis_options* options = nullptr;
+  logis_model* model = nullptr;
+  ASSERT_EQ(logis_options_create(&options), LOGIS_OK);
+  ASSERT_EQ(logis_options_set(options, "target", "y"), LOGIS_OK);
+  ASSERT_EQ(logis_fit_table(&batch.stream, options, &model), LOGIS_OK);
+
+  logis_effects* effects = nullptr;
+  const std::array<const char*, 3> misspelt{"off", "x1", nullptr};
+  EXPECT_EQ(logis_effects_create(model, misspelt.data(), nullptr, &effects), LOGIS_BAD_INPUT);
+  const std::array<const char*, 9> questions{"of", "x1", "at", "x2=-1", "at", "x2=1", "by", "y", nullptr};
+  ASSERT_EQ(logis_effects_create(model, questions.data(), nullptr, &effects), LOGIS_OK);
+  size_t count = 1;
+  ASSERT_EQ(logis_effects_add(effects, &batch.schema, &batch.array, &count), LOGIS_OK);
+  EXPECT_EQ(count, 0);
+  const logis_effect* found = nullptr;
+  ASSERT_EQ(logis_effects_results(effects, &found, &count), LOGIS_OK);
+  Effects in_cpp(expected, {.of = {"x1"}, .at = {{"x2", {"-1", "1"}}}, .by = {"y"}});
+  in_cpp.add(table);
+  ASSERT_EQ(count, 6);
+  for (const Effect& each : in_cpp.results()) {
+    EXPECT_EQ(found->group[0] + std::string(found->column) + found->contrast,
+              each.group[0] + each.column + each.contrast);
+    EXPECT_EQ(found->group[1], nullptr);
+    EXPECT_EQ(found++->mean, each.mean);
+  }
+
+  logis_predictor* predictor = nullptr;
+  std::vector<double> draws(table.rows * 3);
+  ASSERT_EQ(logis_predictor_create(model, nullptr, &predictor), LOGIS_OK);
+  ASSERT_EQ(logis_predict_draws(predictor, &batch.schema, &batch.array, 3, draws.data()), LOGIS_OK);
+  EXPECT_TRUE(all_near(draws, Predictor(expected).draws(table, 3), 0));
+  logis_predictor_free(predictor);
+  logis_effects_free(effects);
+  logis_model_free(model);
+  logis_options_free(options);
+}
+
 }  // namespace
 }  // namespace logis::test

@@ -232,7 +232,12 @@ def test_memory_does_not_grow_with_the_rows_scored():
 )
 def test_a_file_of_every_released_format_opens_whole(path):
     summary = json.loads(run("summary", path, "--json").stdout)
-    assert summary | json.loads(path.with_suffix(".json").read_text()) == summary
+    old = json.loads(path.with_suffix(".json").read_text())
+    for found, was in zip(summary.pop("coefficients"), old.pop("coefficients"), strict=True):
+        assert found | was == found
+        assert (found["p_positive"] > 0.5) == (found["median"] > 0)
+    assert summary | old == summary
+    assert run("effects", path, path.with_suffix(".csv")).stdout.count("slope") >= 2
     scores = columns(
         run("predict", path, path.with_suffix(".csv"), "--keep", "expected", "--precision", "double").stdout
     )

@@ -23,8 +23,8 @@ def alike(shown, printed):
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run_and_print_what_is_shown(page):
     commands = [block for block in blocks(page, "sh") if block.startswith("logis ")]
-    run(ROOT / "examples/make_loans.py", program=sys.executable)
-    run(ROOT / "examples/make_visits.py", program=sys.executable)
+    for script in (ROOT / "examples").glob("make_*.py"):
+        run(script, program=sys.executable)
     run("fit", "loans.csv", "--target", "defaulted", "-o", "loans.logis")
     environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
     printed = run("-e", "-c", "\n".join(commands), program="bash", env=environment).stdout

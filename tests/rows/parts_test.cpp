@@ -40,7 +40,7 @@ Parts split(const Table& table, const Compute& compute, bool streamed = false) {
     for (size_t index = 0; index + 1 < cuts.size(); ++index) {
       std::vector<size_t> rows(cuts.at(index + 1) - cuts.at(index));
       std::iota(rows.begin(), rows.end(), cuts.at(index));
-      take(Part(host::take_rows(table, rows), index, compute).answer(request));
+      take(Part(take_rows(table, rows), index, compute).answer(request));
     }
   };
   return {host::names_of(table), ask, streamed};
