@@ -182,14 +182,16 @@ void add_effects(CLI::App& command, Arguments& a) {
     return [&a, name](const std::string& value) { a.effects.set(name, value); };
   };
   flags.list("--of", "Each level against the reference, or the slope; every column by default", set("of"));
-  flags
-      .custom("--at", "COLUMN=A,B", "The average probability with the column set to each value",
-              [&a](const std::string& text) {
-                const size_t equals = text.find('=');
-                if (equals == std::string::npos) refuse("--at needs COLUMN=A,B, not " + quote(text));
-                a.effects.at.emplace_back(trim(text.substr(0, equals)), split_list(text.substr(equals + 1)));
-              })
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  const auto add_settings = [&](const std::string& flag, const char* help, Settings& settings) {
+    const auto take = [flag, &settings](const std::string& text) {
+      const size_t equals = text.find('=');
+      if (equals == std::string::npos) refuse(flag + " needs COLUMN=A,B, not " + quote(text));
+      settings.emplace_back(trim(text.substr(0, equals)), split_list(text.substr(equals + 1)));
+    };
+    flags.custom(flag, "COLUMN=A,B", help, take)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  };
+  add_settings("--at", "The average probability with the column set to each value", a.effects.at);
+  add_settings("--between", "Each later value against the first", a.effects.between);
   flags.flag("--mean", "The average probability of the rows as they are", a.effects.mean);
   flags.list("--by", "Average within each group of these columns", set("by"));
   flags.custom("--weights", "COLUMN", "What each row counts for; the fit's trials and weights by default",

@@ -26,7 +26,20 @@ ExitStatus run_effects(Arguments& arguments, Terminal& terminal) {
   EffectOptions& options = arguments.effects;
   options.interval = arguments.interval();
   rejoin_names(options.of, model.columns());
-  for (auto& [name, values] : options.at) rejoin_names(values, model.levels_of(name));
+  for (Settings* settings : {&options.at, &options.between}) {
+    for (auto& [name, values] : *settings) {
+      // A list's commas would cut $1,200 in two.
+      const auto has_unit = [](const std::string& text) {
+        return text.find_first_not_of("0123456789.+-eE") != std::string::npos;
+      };
+      if (model.levels_of(name).empty() &&
+          std::ranges::adjacent_find(values, [&](const std::string& a, const std::string& b) {
+            return has_unit(a) && !has_unit(b) && parse_cell(a, '.') && b.size() >= 3;
+          }) != values.end())
+        refuse("write the values of " + quote(name) + " with no commas between thousands, as in 1200.5");
+      rejoin_names(values, model.levels_of(name));
+    }
+  }
   read_to_score(model, arguments, terminal, [&](Reader& reader) {
     rejoin_names(options.by, reader.names);
     std::vector<OutputColumn> columns;

@@ -37,7 +37,8 @@ void bind_questions(nb::module_& m) {
   nb::class_<EffectOptions>(m, "EffectOptions")
       .def(nb::init<>())
       .def("set", &EffectOptions::set)
-      .def_rw("at", &EffectOptions::at);
+      .def_rw("at", &EffectOptions::at)
+      .def_rw("between", &EffectOptions::between);
   m.def("effects", find_effects);
   m.def("totals", find_totals);
   m.def("draws", [](const Predictor& predictor, const Table& table, size_t count, const PredictOptions& rows) {

@@ -46,8 +46,8 @@ std::string bar_table(const std::string& name, const std::vector<Bar>& bars, std
     html += fmt::format(
         R"(<tr><td>{}<td>{:.3g}<td>{:.3g}<td>{:.3g}<td><svg width="220" height="20" aria-hidden="true"><path d="M5 0V20" stroke="#999"/>)"
         R"(<path d="M{:.1f} 10H{:.1f}" stroke="{}" stroke-width="3"/><circle cx="{:.1f}" cy="10" r="4" fill="{}"/></svg>)",
-        escaped(bar.label), bar.dot, bar.lower, bar.upper, at(bar.lower), at(bar.upper), kColours[0], at(bar.dot),
-        bar.stands_out ? kColours[1] : "#222");
+        bar.label.empty() ? "<i>missing</i>" : escaped(bar.label), bar.dot, bar.lower, bar.upper, at(bar.lower),
+        at(bar.upper), kColours[0], at(bar.dot), bar.stands_out ? kColours[1] : "#222");
   }
   return html + "</table></div><p></p>";
 }
@@ -143,7 +143,9 @@ std::string effects_section(const Model& model, const Table& table, const Predic
     Column values = model.values_of(sample, name);
     const bool is_category = values.type == ColumnType::text;
     if (!is_category) values.numbers = curve_points(values);
-    const std::vector<std::string> labels = is_category ? values.levels : spelt(values);
+    std::vector<std::string> labels = is_category ? values.levels : spelt(values);
+    for (size_t k = 0; k < values.numbers.size() && model.is_percentage(name); ++k)
+      labels[k] = fmt::format("{:.12f}%", 100 * values.numbers[k]);
     if (labels.size() < 2 || labels.size() > kMostLevelsListed) continue;
     Effects effects(model, {.at = {{name, labels}}, .interval = interval}, compute);
     try {

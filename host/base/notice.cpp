@@ -33,6 +33,8 @@ constexpr auto kCodeNames = std::to_array<std::string_view>({"other",
                                                              "unseen_levels",
                                                              "unseen_features",
                                                              "scale_from_prior",
+                                                             "weights_not_used",
+                                                             "extrapolated",
                                                              "unreliable"});
 static_assert(kCodeNames.size() == static_cast<size_t>(NoticeCode::unreliable) + 1);
 

@@ -87,6 +87,9 @@ Column Design::labels(const std::string& name) const {
         text.levels[k] = variable->levels[static_cast<size_t>(level)];
     }
     clear_missing_levels(text, spelling_, std::ranges::count(variable->levels, "NA") > 0);
+  } else if (std::ranges::any_of(encoding_.groupings,
+                                 [&](const Grouping& each) { return std::ranges::count(each.columns, name) > 0; })) {
+    for (std::string& level : text.levels) level = std::string(level_label(level));
   }
   return text;
 }
@@ -316,6 +319,11 @@ GroupIndex Design::levels_of(const Grouping& grouping) {
   const bool are_all_new = is_within(grouping, rules_.new_levels);
   GroupIndex index = find_levels(grouping, label_rows(texts), are_all_new, table_.first_row);
   if (index.new_labels.empty() || are_all_new) return index;
+  if (!rules_.is_filtered && !rules_.defers_unseen_levels) {
+    exclude([&](size_t r) { return index.of_row[r] >= grouping.levels.size() && !is_blank(r); },
+            quote(grouping.name()) + " is blank, or has a level that the fit did not see");
+    return index;
+  }
   RowNotice told{notice(NoticeCode::unseen_levels,
                         "got the average over all the levels that {} could have, since theirs is new",
                         quote(grouping.name()))};
@@ -338,6 +346,8 @@ kernels::Rows Design::features() {
       effect_columns_.add({flags.data(), Element::uint8});
       continue;
     }
+    if (!rules_.is_filtered && !rules_.defers_unseen_levels)
+      levels_of(grouping);  // so that rows of new ones are marked
     for (const VaryingPart& part : grouping.parts) add_columns(part.intercept, part.terms, effect_columns_);
   }
 

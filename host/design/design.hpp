@@ -38,6 +38,9 @@ class Design {
   /// The features and the offsets. Call it once, and after any map has been learnt.
   kernels::Rows features();
 
+  /// One factor's part of a term's products. Call it after `features`.
+  std::vector<kernels::ColumnBlock> columns_of(const Factor& factor);
+
   /// What multiplies each varying effect, grouping by grouping. Call it after `features`.
   const kernels::Rows& effect_columns() const { return effect_columns_; }
 
@@ -78,6 +81,9 @@ class Design {
       notices_.push_back({{NoticeCode::rows_not_scored, "got no score: " + cause}, rows, std::move(examples)});
   }
 
+  /// Adds a notice about all the rows.
+  void tell(Notice cause) { notices_.push_back({std::move(cause), table_.rows}); }
+
   size_t row_count() const { return table_.rows; }
   const DesignRules& rules() const { return rules_; }
   bool is_blank(size_t row) const { return !blank_.empty() && blank_[row]; }
@@ -102,7 +108,6 @@ class Design {
   void read_levels(const Variable& variable, bool defers_unseen, Values& values);
   void read_numbers(const Variable& variable, Values& values);
   void mark_unscorable(size_t row, const std::string& cause);
-  std::vector<kernels::ColumnBlock> columns_of(const Factor& factor);
   void add_columns(bool intercept, const std::vector<Term>& terms, kernels::Rows& rows);
   kernels::ColumnBlock multiply(const kernels::ColumnBlock& a, const kernels::ColumnBlock& b);
 

@@ -66,8 +66,9 @@ bool is_consistent_basis(const Encoding& encoding, const Basis& basis) {
 std::string Grouping::name() const { return fmt::format("{}", fmt::join(columns, ":")); }
 
 std::vector<std::string> Outcome::source_columns() const {
-  std::vector<std::string> names =
-      derived.empty() ? std::vector{column, trials} : columns_in(derived.back().expression);
+  Expression read;
+  for (const DerivedColumn& each : derived) read.insert(read.end(), each.expression.begin(), each.expression.end());
+  std::vector<std::string> names = derived.empty() ? std::vector{column, trials} : columns_in(read);
   if (std::ranges::count(names, weights) == 0) names.push_back(weights);
   std::erase(names, "");
   return names;

@@ -19,7 +19,8 @@ using Columns = std::vector<std::vector<double>>;
 Eigen::Map<const Array> array_of(std::span<const double> values) { return {values.data(), to_index(values.size())}; }
 
 [[noreturn]] void refuse_too_few_values(const Basis& basis) {
-  refuse("{} needs more distinct values than the data have; ask for a smaller size", quote(basis.label));
+  refuse("{} needs more distinct values than the data have; ask for a smaller size{}", quote(basis.label),
+         basis.kind == BasisKind::smooth ? ", as in s(x, 4)" : "");
 }
 
 /// Every way to share at most `degree` among the inputs, but none; by total degree.

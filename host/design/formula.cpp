@@ -89,9 +89,18 @@ class Parser {
       if (!scanner_.take(",")) scanner_.fail("a comma, as in cbind(successes, failures)");
       const FormulaScanner::Written failures = scanner_.expression();
       scanner_.close();
+      const Expression successes = first.expression;
       first.expression.insert(first.expression.end(), failures.expression.begin(), failures.expression.end());
       first.expression.push_back({Operation::add});
-      formula_.outcome.push_back({fmt::format("{} + {}", first.label, failures.label), first.expression});
+      // With cbind(k, n - k) the trials are n, which a table with no outcome can still give.
+      Expression rest_of_column{failures.expression[0]};
+      rest_of_column.insert(rest_of_column.end(), successes.begin(), successes.end());
+      rest_of_column.push_back({Operation::subtract});
+      const Operation& total = failures.expression[0];
+      formula_.outcome.push_back(
+          total.kind == Operation::column && failures.expression == rest_of_column
+              ? DerivedColumn{total.name, {total}}
+              : DerivedColumn{fmt::format("{} + {}", first.label, failures.label), first.expression});
     }
     outcome_columns_ = columns_in(first.expression);
     if (!counts && first.expression.size() == 1) scanner_.fail("'~' after the outcome's name");
@@ -219,6 +228,8 @@ class Parser {
         refuse("{} has more than {} varying terms, which is the limit", option("formula"), kMostVaryingParts);
       formula_.varying.push_back(part);
     } while (scanner_.take("/"));
+    if (scanner_.rest().starts_with('+') || scanner_.rest().starts_with('*'))
+      scanner_.fail("')'; each grouping has its own bracket, as in (1 | a) + (1 | b)");
     lone_parts_.push_back(fmt::format("({})", start.substr(0, start.size() - scanner_.rest().size())));
     scanner_.close();
     for (Formula::Varying& added : std::span(formula_.varying).subspan(first_added)) added.text = lone_parts_.back();
@@ -231,7 +242,7 @@ class Parser {
     Formula::Atom curve{BasisKind::smooth, fmt::format("s({})", written.label), {written.expression}, kUsualSmoothSize};
     if (scanner_.take(",")) {
       if (!scanner_.take_keyword("k") && !scanner_.is_at_whole_number())
-        scanner_.fail("the number of coefficients, as in s(x, 10)");
+        scanner_.fail("the number of coefficients, as in s(x, 10); s() takes nothing else");
       curve.size = scanner_.whole_number(kMostMapColumns);
     }
     scanner_.close();

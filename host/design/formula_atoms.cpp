@@ -100,7 +100,7 @@ Formula::Atom read_cut(FormulaScanner& scanner) {
     const bool is_side = scanner.take_keyword("right");
     const std::optional<bool> truth =
         is_side || scanner.take_keyword("include.lowest") ? scanner.take_truth() : std::nullopt;
-    if (!truth) scanner.fail("right = or include.lowest =, and then TRUE or FALSE");
+    if (!truth) scanner.fail("right = or include.lowest =, and then TRUE or FALSE; the intervals name themselves");
     (is_side ? rule.closes_right : rule.closes_both_ends) = *truth;
   }
   atom.label += ")";
@@ -125,6 +125,8 @@ std::optional<std::string> take_category(FormulaScanner& scanner, std::map<std::
     if (!is_patsys && std::string_view(*function) != "relevel")
       scanner.fail("no other argument; to choose the reference level, write relevel(g, ref = \"a\")");
     scanner.take_keyword(is_patsys ? "reference" : "ref");
+    if (!is_patsys && scanner.is_at_whole_number())
+      scanner.fail("the level in quotes, since to R a number is a level's place");
     const std::string level = read_level(scanner);
     if (references.try_emplace(column, level).first->second != level)
       refuse("{} gives {} two reference levels", option("formula"), quote(column));

@@ -85,6 +85,7 @@ bool FormulaScanner::take_bracket() {
 
 bool FormulaScanner::take_call(std::string_view function) {
   const std::string_view before = rest_;
+  take("splines::");
   const bool found = take_word(function) && take_bracket();
   if (!found) rest_ = before;
   return found;
@@ -108,8 +109,10 @@ void FormulaScanner::close() {
 }
 
 void FormulaScanner::fail(std::string_view expected) const {
-  refuse("{}: at character {} ({}) there should be {}", option("formula"), text_.size() - rest_.size() + 1,
-         rest_.empty() ? "the end" : quote(rest_), expected);
+  const bool compares = std::ranges::any_of(std::array{"<", ">", "==", "!="},
+                                            [&](const char* sign) { return trim(rest_).starts_with(sign); });
+  refuse("{}: at character {} ({}) there should be {}{}", option("formula"), text_.size() - rest_.size() + 1,
+         rest_.empty() ? "the end" : quote(rest_), expected, compares ? "; a comparison goes inside I()" : "");
 }
 
 std::optional<std::string> FormulaScanner::take_string() {

@@ -25,6 +25,13 @@ size_t digits_of(std::string_view text) {
 
 }  // namespace
 
+std::string_view level_label(std::string_view cell) {
+  cell = trim(cell);
+  return cell == "True" || cell == "TRUE"     ? "true"
+         : cell == "False" || cell == "FALSE" ? "false"
+                                              : without_zero_fraction(cell);
+}
+
 GroupLabels label_rows(std::span<const Column> columns) {
   GroupLabels found{{""}, {false}, std::vector<std::int32_t>(columns[0].codes.size())};
   for (const Column& column : columns) {
@@ -36,7 +43,7 @@ GroupLabels label_rows(std::span<const Column> columns) {
       const auto [entry, is_new] = pairs.try_emplace(coarse * (column.levels.size() + 1) + code, finer.labels.size());
       finer.of_row[r] = entry->second;
       if (!is_new) continue;
-      const std::string_view cell = code == 0 ? "" : without_zero_fraction(trim(column.levels[code - 1]));
+      const std::string_view cell = code == 0 ? "" : level_label(column.levels[code - 1]);
       finer.has_blank.push_back(found.has_blank[coarse] || code == 0);
       finer.labels.push_back(columns.size() == 1 ? std::string(cell)
                                                  : found.labels[coarse] + (&column == columns.data() ? "" : ":") +

@@ -7,6 +7,9 @@ namespace logis::host {
 
 inline constexpr size_t kMaxLevels = 5'000'000;
 
+/// A whole number, or a boolean, has one spelling however it was stored.
+std::string_view level_label(std::string_view cell);
+
 /// The labels that some rows have. Two may be spelt alike, and are then one level.
 struct GroupLabels {
   std::vector<std::string> labels;

@@ -194,7 +194,7 @@ void choose_levels(Variable& variable, LevelCounts found, const TableOptions& op
 
 const std::string& find_level(const Variable& variable, const std::string& text, std::string_view context) {
   const Spelling usual;
-  const std::int32_t level = Matcher(variable, usual, Origin::strings, LetterCase::automatic)(text);
+  const std::int32_t level = Matcher(variable, usual, Origin::strings, LetterCase::keep)(text);
   if (level < 0 || (level == variable.other_level && text != variable.levels[static_cast<size_t>(level)]))
     refuse("{}: column {} has no level {}{}", context, quote(variable.column), quote(text),
            hint(variable.levels, text));

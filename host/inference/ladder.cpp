@@ -154,8 +154,9 @@ class Ladder {
 
 std::optional<SamplerResult> try_rung(Problem& problem, Target& target, Start start,
                                       const std::function<bool(const Sample&)>& misses_mass,
-                                      std::vector<FailedRung>& failed) {
-  const double least_efficiency = start == Start::laplace ? kLeastLaplaceEfficiency : kLeastPropagatedEfficiency;
+                                      std::vector<FailedRung>& failed, std::optional<double> own_least_efficiency) {
+  const double least_efficiency =
+      own_least_efficiency.value_or(start == Start::laplace ? kLeastLaplaceEfficiency : kLeastPropagatedEfficiency);
   FailedRung rung{start, pilot_efficiency(problem, target)};
   if (rung.efficiency >= least_efficiency) {
     SamplerResult result = sample_from_student_t(problem, target, rung.efficiency, 2 / least_efficiency);

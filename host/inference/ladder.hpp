@@ -30,7 +30,7 @@ struct Inference {
 /// Importance sampling, if a pilot and then the diagnostics allow it. Otherwise the rung joins those that failed.
 std::optional<SamplerResult> try_rung(Problem& problem, Target& target, Start start,
                                       const std::function<bool(const Sample&)>& misses_mass,
-                                      std::vector<FailedRung>& failed);
+                                      std::vector<FailedRung>& failed, std::optional<double> own_least_efficiency = {});
 
 /// With no pilot.
 SamplerResult plain_importance_sampling(Problem& problem, Target& target);

@@ -8,6 +8,8 @@ namespace {
 
 constexpr double kLevelTolerance = 0.015;  // nats; a posterior mean then moves by at most about 0.01 sd
 constexpr double kLargestLevelError = 0.1;
+constexpr double kSettledEvidence = 0.003;  // nats
+constexpr size_t kMostNodesForEvidence = 300;
 constexpr size_t kFirstFineness = 1;
 constexpr size_t kFinenessOfAudit = 2;  // beyond the rule that it checks
 
@@ -59,6 +61,22 @@ Vector AuditedLikelihood::on_host(const Matrix& points, const kernels::Quadratur
   return values;
 }
 
+/// It cancels in the weights but not in the evidence. If it is large, the audit's own rule may have some, so that is
+/// refined until it settles.
+double AuditedLikelihood::shared_error(const Matrix& points, const Vector& values, double by_audit_rule) {
+  double error = by_audit_rule;
+  double change = error;
+  for (size_t fineness = fineness_ + kFinenessOfAudit + 1;
+       rows_.layout.effects > 0 && std::fabs(change) > kSettledEvidence; ++fineness) {
+    std::optional<kernels::Quadrature> rule = integration_rule(rows_.layout.effects, fineness);
+    if (!rule || rule->count > kMostNodesForEvidence) break;
+    finer_rule_ = std::move(*rule);
+    change = (values - on_host(points, finer_rule_)).mean() - error;
+    error += change;
+  }
+  return error;
+}
+
 bool AuditedLikelihood::passes_audit(const Matrix& points, const Vector& values) {
   const Vector errors = values - on_host(points, finer_rule_);
   const double error = bias_ ? errors.cwiseAbs().maxCoeff<Eigen::PropagateNaN>() : spread_of(errors);
@@ -74,7 +92,7 @@ bool AuditedLikelihood::passes_audit(const Matrix& points, const Vector& values)
   }
   audit_error_ = std::isnan(error) ? HUGE_VAL : std::max(audit_error_, error);
   if (bias_) return true;
-  bias_ = errors.mean();
+  bias_ = shared_error(points, values, errors.mean());
   return false;
 }
 

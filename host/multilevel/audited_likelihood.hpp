@@ -29,6 +29,7 @@ class AuditedLikelihood {
  private:
   Vector on_host(const Matrix& points, const kernels::Quadrature& rule) const;
   bool refine();
+  double shared_error(const Matrix& points, const Vector& values, double by_audit_rule);
 
   const kernels::GroupedRows& rows_;
   Problem& problem_;

@@ -26,6 +26,9 @@ constexpr double kSiteErrorShare = 0.03;
 constexpr double kTailOfMap = 2.6;
 constexpr double kMostMassInTail = 0.03;
 
+// The slopes are least normal where their scale is large, so a poor proposal for them misses that scale's upper tail.
+constexpr double kLeastEfficiencyWithSlopeScale = 0.35;
+
 /// Rows of a sample's draws, mirrored ones included.
 Matrix draws_at(const Sample& sample, std::span<const Index> chosen) {
   Matrix draws(chosen.size(), sample.deviations.cols());
@@ -84,7 +87,10 @@ class MultilevelLadder {
       return result;
     }
     if (problem_.options.method == Method::automatic && !is_stretched_) {
-      if (auto result = try_rung(problem_, *target_, Start::scales, misses_tail, failed_)) return std::move(*result);
+      const std::optional<double> least =
+          problem_.options.prior.learn_scale ? std::optional(kLeastEfficiencyWithSlopeScale) : std::nullopt;
+      if (auto result = try_rung(problem_, *target_, Start::scales, misses_tail, failed_, least))
+        return std::move(*result);
     }
     return sample_by_smc(problem_, *target_);
   }

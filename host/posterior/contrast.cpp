@@ -46,7 +46,10 @@ std::string with_numbered_names(std::string_view text, const std::vector<std::st
       const bool is_call = trim(text.substr(longest)).starts_with('(') &&
                            std::ranges::count(host::kOperationNames, text.substr(0, longest)) > 0;
       const bool is_number = std::isdigit(static_cast<unsigned char>(text[0])) != 0 || text[0] == '.';
-      if (quotes > 0 || (is_word_letter(text[0]) && !is_call && !is_number)) {
+      if (quotes > 0)
+        host::refuse("{}: no coefficient or hyperparameter is named at {}; a level's own effect is neither",
+                     host::option("contrast"), quote(text));
+      if (is_word_letter(text[0]) && !is_call && !is_number) {
         const std::string_view name = text.substr(
             0, text.substr(0, longest).find('[') < longest ? std::min(text.find(']'), text.size()) + 1 : longest);
         host::refuse("{}: there is no coefficient {}{}", host::option("contrast"), quote(name),

@@ -19,6 +19,12 @@ using host::Average;
 constexpr double kLogitStep = 0.02;  // the slope is then off by at most a sixth of its square
 constexpr double kLeastProbability = 1e-150;
 
+struct InLabelOrder {
+  bool operator()(const std::vector<std::string>& a, const std::vector<std::string>& b) const {
+    return std::ranges::lexicographical_compare(a, b, host::comes_before);
+  }
+};
+
 Column repeated(Column cell, size_t rows) {
   cell.type == ColumnType::text ? cell.codes.resize(rows, cell.codes[0]) : cell.numbers.resize(rows, cell.numbers[0]);
   return cell;
@@ -185,7 +191,7 @@ class Effects::Impl {
           NoticeCode::columns_left_out, "{} has no result, since {} some rows {}", quote(average.cell.name),
           average.kind == Average::slope ? "a small step away" : "with it set", cause->cause.marked);
       if (!average.is_optional) host::refuse("{}", problem.marked);
-      if (failed_.insert(average.cell.name).second) questions.left_out.push_back(problem);
+      if (failed_.insert(average.cell.name).second) questions.notices.push_back(problem);
       return;
     }
     std::vector<double*> sums;
@@ -213,7 +219,7 @@ class Effects::Impl {
   size_t expected_rows_;
   bool is_planned_ = false;
   std::optional<host::Scoring> in_double_;
-  std::map<std::vector<std::string>, Group> groups_;
+  std::map<std::vector<std::string>, Group, InLabelOrder> groups_;
   std::set<std::string> failed_;  ///< Columns.
 };
 
@@ -231,6 +237,6 @@ std::vector<ColumnNeed> Effects::column_needs(const std::vector<std::string>& na
 
 std::vector<RowNotice> Effects::add(const Table& table) { return impl_->add(table); }
 std::vector<Effect> Effects::results() const { return impl_->results(); }
-std::vector<Notice> Effects::notices() const { return impl_->questions.left_out; }
+std::vector<Notice> Effects::notices() const { return impl_->questions.notices; }
 
 }  // namespace logis

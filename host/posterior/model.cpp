@@ -77,6 +77,11 @@ std::vector<std::string> Model::levels_of(const std::string& column) const {
   return {};
 }
 
+bool Model::is_percentage(const std::string& column) const {
+  const auto notation = state_->encoding.notations.find(column);
+  return notation != state_->encoding.notations.end() && notation->second.unit == "%";
+}
+
 Model Model::with_extra(const std::string& name, std::string bytes) const {
   auto copy = std::make_shared<ModelState>(*state_);
   copy->extra_sections[std::string(host::kExtraPrefix) + name] = std::move(bytes);
@@ -130,6 +135,10 @@ std::vector<ColumnNeed> Model::column_needs(const std::vector<std::string>& name
   std::vector<ColumnNeed> needs(names.size(), ColumnNeed::none);
   for (const std::string& name : encoding.outcome.source_columns()) {
     if (index.has_one(name)) needs[index(name)] = ColumnNeed::values;
+  }
+  for (const host::Grouping& grouping : encoding.groupings) {
+    for (const std::string& name : grouping.columns)
+      index(name, "the model needs each row's level, or a blank cell for a new one");
   }
   for (const std::string& name : columns()) {
     needs[index(name, name == encoding.outcome.offset ? "the model needs each row's offset"

@@ -1,5 +1,7 @@
 #include "host/posterior/questions.hpp"
 
+#include <fmt/ranges.h>
+
 #include "host/base/messages.hpp"
 #include "host/design/levels.hpp"
 
@@ -88,19 +90,38 @@ Column level_cell(const Variable& variable, const std::string& level) {
       variable.missing_level >= 0 && level == variable.levels[static_cast<size_t>(variable.missing_level)]);
 }
 
-Column value_cell(const std::string& name, const Uses& uses, const std::string& text) {
+/// NaN unless it is written as the fit's cells were.
+double value_of(const std::string& text, ColumnType type, const Notation& notation) {
+  // The piece of 1,000 that a list's comma cut off, and a bare 12 for 12%, would pass for other numbers.
+  const bool is_cut_off = text.size() == 3 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1])) != 0;
+  if (type == ColumnType::number)
+    return is_cut_off || text.ends_with('%') != (notation.unit == "%") ? NAN : parse_cell(text, '.').value_or(NAN);
+  try {
+    return read_as_fitted(text_cell("", text), {type}, {}, 0).value_or(std::vector<double>{NAN})[0];
+  } catch (const Error&) {  // its message speaks of a table's row
+    return NAN;
+  }
+}
+
+Column value_cell(const Encoding& encoding, const std::string& name, const Uses& uses, const std::string& text,
+                  const std::string& flag) {
   if (uses.number == nullptr && uses.category != nullptr)
-    return level_cell(*uses.category, find_level(*uses.category, text, option("at")));
+    return level_cell(*uses.category, find_level(*uses.category, text, flag));
   if (uses.number == nullptr && uses.is_in_grouping) {
-    if (uses.grouping != nullptr && std::ranges::count(uses.grouping->levels, text) == 0)
-      refuse("{}: {} has no level {}{}", option("at"), quote(name), quote(text), hint(uses.grouping->levels, text));
+    if (uses.grouping != nullptr && std::ranges::count(uses.grouping->levels, level_label(text)) == 0)
+      refuse("{}: {} has no level {}{}", flag, quote(name), quote(text), hint(uses.grouping->levels, text));
     return text_cell(name, text);
   }
   const ColumnType type = uses.number == nullptr ? ColumnType::number : uses.number->type;
-  double value = parse_cell(text, '.').value_or(NAN);
-  if (type != ColumnType::number)
-    value = read_as_fitted(text_cell(name, text), {type}, {}, 0).value_or(std::vector{value})[0];
-  if (!std::isfinite(value)) refuse("{}: {} is not a value for {}", option("at"), quote(text), quote(name));
+  const Notation notation = encoding.notations.contains(name) ? encoding.notations.at(name) : Notation{};
+  const double value = value_of(text, type, notation);
+  if (!std::isfinite(value)) {
+    refuse("{}: {} is not a value for {}; write it like {}", flag, quote(text), quote(name),
+           type == ColumnType::date      ? "2024-12-31"
+           : type == ColumnType::boolean ? "true"
+           : notation.unit == "%"        ? "12%"
+                                         : "1200.5");
+  }
   return {name, ColumnType::number, {value}};
 }
 
@@ -112,18 +133,15 @@ class Planner {
   Questions plan() && {
     if (options_.mean) questions_.lines.push_back({"", "mean", add({Average::probability})});
     for (const std::string& name : options_.of) add_effect(name, uses_of(name, "of"), false);
-    for (const auto& [name, values] : options_.at) {
-      std::vector<Column> cells;
-      for (const std::string& text : values) cells.push_back(value_cell(name, uses_of(name, "at"), text));
-      if (cells.size() < (is_ratio() ? 2 : 1))
-        refuse("{}: {} needs {}", option("at"), quote(name), is_ratio() ? "two values to give a ratio" : "a value");
-      add_values(std::move(cells), values, is_ratio(), false);
-    }
-    if (options_.mean || !options_.of.empty() || !options_.at.empty()) return std::move(questions_);
+    add_settings(options_.at, "at", is_ratio());
+    add_settings(options_.between, "between", true);
+    const bool names_columns = !options_.of.empty() || !options_.at.empty() || !options_.between.empty();
+    if (options_.mean && !names_columns && is_ratio()) refuse("{} has no {}", option("mean"), option("scale"));
+    if (options_.mean || names_columns) return std::move(questions_);
     for (const std::string& name : encoding_.term_columns()) add_effect(name, uses_.at(name), true);
     for (const auto& [why, names] : left_out_) {
-      questions_.left_out.push_back(
-          notice(NoticeCode::columns_left_out, "left out {}, since {}; use {}", quote_list(names), why, option("at")));
+      questions_.notices.push_back(notice(NoticeCode::columns_left_out, "left out {}, since {}; use {} or {}",
+                                          quote_list(names), why, option("at"), option("between")));
     }
     return std::move(questions_);
   }
@@ -153,9 +171,32 @@ class Planner {
     }
   }
 
+  void add_settings(const Settings& settings, std::string_view asked_by, bool against_first) {
+    for (const auto& [name, values] : settings) {
+      const Uses& uses = uses_of(name, asked_by);
+      if (values.size() < (against_first ? 2 : 1))
+        refuse("{}: {} needs {}", option(asked_by), quote(name), against_first ? "two values to compare" : "a value");
+      std::vector<Column> cells;
+      std::vector<std::string> beyond;
+      const NumberRange range = uses.number != nullptr ? uses.number->range : NumberRange{};
+      for (const std::string& text : values) {
+        const Column& cell = cells.emplace_back(value_cell(encoding_, name, uses, text, option(asked_by)));
+        if (range.is_known() && (cell.numbers[0] < range.min || cell.numbers[0] > range.max)) beyond.push_back(text);
+      }
+      if (!beyond.empty()) {
+        questions_.notices.push_back(notice(
+            NoticeCode::extrapolated, "the fit saw {} only from {}, so it extrapolates to {}", quote(name),
+            fmt::join(labels_of({name, uses.number->type, {range.min, range.max}}), " to "), quote_list(beyond)));
+      }
+      add_values(std::move(cells), values, against_first, false);
+    }
+  }
+
   void add_effect(const std::string& name, const Uses& uses, bool is_optional) {
     const auto lacks = [&](const char* why) {
-      if (!is_optional) refuse("{}: {} has no result, since {}; use {}", option("of"), quote(name), why, option("at"));
+      if (!is_optional)
+        refuse("{}: {} has no result, since {}; use {} or {}", option("of"), quote(name), why, option("at"),
+               option("between"));
       left_out_[why].push_back(name);
     };
     if (uses.number == nullptr && (uses.category != nullptr || uses.is_in_grouping)) {

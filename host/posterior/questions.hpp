@@ -32,7 +32,7 @@ struct EffectLine {
 struct Questions {
   std::vector<Average> averages{};
   std::vector<EffectLine> lines{};
-  std::vector<Notice> left_out{};
+  std::vector<Notice> notices{};
 };
 
 /// The first rows tell how a column is spread, if the model does not.

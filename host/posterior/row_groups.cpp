@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/base/messages.hpp"
+
 namespace logis::host {
 
 RowGroups group_rows(const Design& design, std::span<const std::string> columns) {
@@ -23,11 +25,25 @@ RowGroups group_rows(const Design& design, std::span<const std::string> columns)
 }
 
 std::vector<double> exposure_of(Design& design, const std::string& named, const Outcome& outcome) {
+  std::vector<std::string> names;
+  for (const std::string& name : {outcome.trials, outcome.weights}) {
+    if (name.empty() || name == named) continue;
+    if (named.empty() && design.has(name)) {
+      names.push_back(name);
+    } else if (named.empty()) {
+      design.tell(
+          notice(NoticeCode::weights_not_used, "did not count by the fit's {}, which the data lack", quote(name)));
+    } else if (design.has(name)) {
+      design.tell(notice(NoticeCode::weights_not_used, "counted by {} alone, and not also by the fit's {}",
+                         quote(named), quote(name)));
+    }
+  }
+  if (!named.empty()) names = {named};
   std::vector<double> exposure(design.row_count(), 1);
-  for (const std::string& name : named.empty() ? std::vector{outcome.trials, outcome.weights} : std::vector{named}) {
-    if (named.empty() && !design.has(name)) continue;
+  for (const std::string& name : names) {
     const std::span<const double> values = design.numbers(name);
-    design.exclude([&](size_t r) { return std::isnan(values[r]); }, "the exposure " + quote(name) + " is missing");
+    design.exclude([&](size_t r) { return std::isnan(values[r]); },
+                   quote(name) + ", by which the rows count, is missing");
     std::ranges::transform(exposure, values, exposure.begin(), std::multiplies());
   }
   return exposure;

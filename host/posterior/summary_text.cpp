@@ -62,7 +62,7 @@ std::string to_text(const Summary& s, bool odds_ratios, Wording wording) {
     text += fmt::format(", {} levels of {}", grouping.levels, printable(grouping.name));
   text += fmt::format("\n\n{}\n", coefficient_table(s, s.coefficients, odds_ratios));
   if (!s.hyperparameters.empty()) text += coefficient_table(s, s.hyperparameters, false) + "\n";
-  if (!s.contrasts.empty()) text += coefficient_table(s, s.contrasts, odds_ratios) + "\n";
+  if (!s.contrasts.empty()) text += coefficient_table(s, s.contrasts, false) + "\n";
   if (!s.prior_decides.empty()) text += "prior decides " + host::quote_list(s.prior_decides) + "\n";
   text += fmt::format("log evidence  {:.3f}", s.log_evidence);
   if (s.log_evidence_se) text += fmt::format(" +- {:.2g}", *s.log_evidence_se);

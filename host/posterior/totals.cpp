@@ -102,11 +102,14 @@ std::vector<std::string> columns_by(const Totals& totals) {
   return names;
 }
 
-/// A named exposure is shared equally among the row's chances.
+/// A named exposure is shared equally among the row's chances. Survey weights stand for other people, who have no share
+/// in it.
 std::vector<host::Stake> stakes_of(Design& design, const std::string& named, const host::Outcome& outcome) {
   const std::vector<double> exposure = exposure_of(design, named, outcome);
   std::vector<host::Stake> stakes(exposure.size(), {1, 1, 0});
-  for (const std::string& name : {outcome.trials, outcome.weights}) {
+  for (const std::string& name :
+       {outcome.trials,
+        outcome.has_survey_weights && !named.empty() && named != outcome.weights ? "" : outcome.weights}) {
     const std::span<const double> values = design.has(name) ? design.numbers(name) : std::span<const double>();
     for (size_t r = 0; r < values.size(); ++r) stakes[r].chances *= values[r];
   }

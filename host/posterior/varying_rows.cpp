@@ -11,11 +11,14 @@ namespace logis::host {
 namespace {
 
 constexpr Index kCellsOfNewLevels = Index{1} << 22U;
+constexpr Index kLeastSlices = 2000;  // with few draws, levels would otherwise share the same few values
 
 class NewLevels {
  public:
   explicit NewLevels(const ModelState& state)
-      : state_(state), slices_(to_vector(normal_slices(to_size(state.sample.count()))).cast<float>()) {
+      : state_(state),
+        parts_(std::max<Index>(kLeastSlices / state.sample.count(), 1)),
+        slices_(to_vector(normal_slices(to_size(parts_ * state.sample.count()))).cast<float>()) {
     for (const LearntScale& scale : learnt_scales(state.encoding, state.multilevel->priors)) {
       if (scale.kind == LearntScale::grouping)
         loadings_.emplace_back(scale.covariance.loadings(scale.of(state.multilevel->hyperparameters)).cast<float>());
@@ -28,7 +31,10 @@ class NewLevels {
     const std::uint64_t seed = XXH64(label.data(), label.size(), XXH64(name.data(), name.size(), state_.summary.seed));
     out.setZero();
     for (Index b = 0; b < out.cols(); ++b) {
-      Eigen::VectorXf normals = slices_;
+      Eigen::VectorXf normals = slices_.head(out.rows());
+      kernels::Random within({seed, static_cast<std::uint32_t>(b)});
+      for (Index s = 0; s < normals.size() && parts_ > 1; ++s)
+        normals[s] = slices_[s * parts_ + static_cast<Index>(within.uniform() * static_cast<double>(parts_))];
       kernels::RandomBits bits{};
       for (std::uint32_t s = 0; s < normals.size(); ++s) {
         if (s % 4 == 0) bits = kernels::random_bits({seed, static_cast<std::uint32_t>(b)}, s / 4);
@@ -41,6 +47,7 @@ class NewLevels {
 
  private:
   const ModelState& state_;
+  Index parts_;  ///< Of one draw's slice.
   Eigen::VectorXf slices_;
   std::vector<Batch> loadings_;
 };

@@ -9,19 +9,24 @@ namespace logis {
 
 enum class EffectScale { difference, ratio, odds_ratio };
 
-/// With none of `of`, `at` and `mean`, it is every column of the model but groupings and offsets.
+/// Columns, each with some values as text.
+using Settings = std::vector<std::pair<std::string, std::vector<std::string>>>;
+
+/// With none of `of`, `at`, `between` and `mean`, it is every column of the model but groupings and offsets.
 struct EffectOptions {
   /// Each level against the reference, for a category or a column of two values; otherwise the slope.
   std::vector<std::string> of{};
   /// The probability with a column set to each of some values. As a ratio, each is set against the first.
-  std::vector<std::pair<std::string, std::vector<std::string>>> at{};
-  bool mean = false;  ///< The probability of the rows as they are.
+  Settings at{};
+  Settings between{};  ///< Each later value against the first.
+  bool mean = false;   ///< The probability of the rows as they are.
   std::vector<std::string> by{};
   std::string weights{};  ///< If empty, the model's trials and weights, where the table has them.
   EffectScale scale = EffectScale::difference;
   double interval = kUsualInterval;
 
-  /// Takes a flag of `logis effects`, without its dashes. A list takes one item a call, and "at" one COLUMN=VALUE.
+  /// Takes a flag of `logis effects`, without its dashes. A list takes one item a call, and "at" or "between" one
+  /// COLUMN=VALUE.
   LOGIS_API void set(std::string_view name, std::string_view value);
 };
 
@@ -54,7 +59,7 @@ class LOGIS_API Effects {
   /// By group, then by column. Empty until a row has been added.
   std::vector<Effect> results() const;
 
-  /// Why columns that were not asked for by name have no result.
+  /// Which values lie beyond the fit's, and why columns that were not asked for by name have no result.
   std::vector<Notice> notices() const;
 
  private:

@@ -149,8 +149,8 @@ LOGIS_API const char* logis_predictor_notice(const logis_predictor* predictor);
 LOGIS_API void logis_predictor_free(logis_predictor* predictor);
 
 /* `questions` alternates a flag of `logis effects`, without its dashes, and its text, and ends with null: {"of",
- * "dose", "scale", "ratio", NULL}. A list takes one item a time, and "at" one COLUMN=VALUE. Null asks for every column.
- * The options are those of a predictor. */
+ * "dose", "scale", "ratio", NULL}. A list takes one item a time, and "at" or "between" one COLUMN=VALUE. Null asks for
+ * every column. The options are those of a predictor. */
 LOGIS_API logis_status logis_effects_create(const logis_model* model, const char* const* questions,
                                             const logis_options* options, logis_effects** effects);
 /* Adds one Arrow record batch of the rows to average over. Unless it is null, `left_out` gets the number of its rows

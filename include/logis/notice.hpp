@@ -40,6 +40,8 @@ enum class NoticeCode {
   unseen_levels,
   unseen_features,
   scale_from_prior,
+  weights_not_used,
+  extrapolated,
   unreliable,
 };
 

@@ -76,6 +76,7 @@ class Predictor:
 
 class EffectOptions:
     at: list[tuple[str, list[str]]]
+    between: list[tuple[str, list[str]]]
     def set(self, name: str, value: str, /) -> None: ...
 
 _Lines = tuple[list[tuple[Any, ...]], list[tuple[str, str]]]

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from logis import _arrays, _core, _inputs, _labels, _multilevel, _options
 from logis._messages import WARNED_OF, DataNotice, UnreliableFitWarning
-from logis._questions import Names, Questions, listed
+from logis._questions import Names, Questions, listed, name_of_weights
 from logis._results import Expectation, Loo, Summary, storable_names
 from logis._sampling import doubles
 from logis._tables import Columns, in_numbered_order, is_frame, require_aligned
@@ -195,7 +195,8 @@ class BayesianLogisticRegression(Questions, ClassifierMixin, BaseEstimator):  # 
     def methods(self) -> str:
         """Return the formula, priors, knots and reference levels, as `logis summary --methods` lists them."""
         check_is_fitted(self)
-        return "\n".join(f"{heading:<14}{text}" for heading, text in self._model.methods())
+        lines = self._model.methods() + [("class weights", str(self.class_weight))] * (self.class_weight is not None)
+        return "\n".join(f"{heading:<14}{text}" for heading, text in lines)
 
     def posterior_draws(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the draws (draws x coefficients, the intercept first) and their weights."""
@@ -370,21 +371,31 @@ class BayesianLogisticRegression(Questions, ClassifierMixin, BaseEstimator):  # 
             )
         return X
 
-    def _question_table(self, X: Any, offset: Any, by: Sequence[str] = (), weights: str | None = None) -> _core.Table:
-        require_aligned(X=X, offset=offset)
+    def _question_table(self, X: Any, offset: Any, by: Sequence[str] = (), weights: Any = None) -> _core.Table:
+        require_aligned(X=X, offset=offset, weights=weights)
         if not self._is_named(X):
             X = self._as_matrix(X)
             if _arrays.gpu_of(X) is not None:
                 raise ValueError("this takes a data frame or an array on the host")
             X = X.toarray() if issparse(X) else np.asarray(X)
         counted = [self._summary[role] for role in ("trials", "weights", "survey_weights")]
-        wanted = {name: _core.ColumnNeed.values for name in (*counted, weights) if name}
-        return self._table_of(X, offset, self._compute_options(), wanted | dict.fromkeys(by, _core.ColumnNeed.text))
+        wanted = {name: _core.ColumnNeed.values for name in (*counted, name_of_weights(weights)) if name}
+        added = {} if weights is None or isinstance(weights, str) else {name_of_weights(weights): weights}
+        return self._table_of(
+            X, offset, self._compute_options(), wanted | dict.fromkeys(by, _core.ColumnNeed.text), added
+        )
 
     def _table_of(
-        self, X: Any, offset: Any, options: _core.Options, also: Mapping[str, _core.ColumnNeed] | None = None
+        self,
+        X: Any,
+        offset: Any,
+        options: _core.Options,
+        also: Mapping[str, _core.ColumnNeed] | None = None,
+        added: Mapping[str, Any] | None = None,
     ) -> _core.Table:
         columns = Columns(X, self._inputs.columns)
+        for name, values in (added or {}).items():
+            columns.add(name, values)
         if offset is not None:
             if not self._model.offset_column():
                 raise ValueError("this model was fitted to a table with no offset, so it cannot take one")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -29,7 +30,32 @@ Names = str | Sequence[str]
 
 
 def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    if isinstance(nw.from_native(names, series_only=True, pass_through=True), nw.Series) and not hasattr(
+        names, "inferred_type"
+    ):
+        raise TypeError("give a column's name, or a list of names, and not the column itself")
+    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
+
+
+def name_of_weights(weights: Any) -> str:
+    """They may be a column's name, or a vector, which becomes a column."""
+    return "" if weights is None else weights if isinstance(weights, str) else "(exposure)"
+
+
+def _settings(values_by_name: Mapping[str, Iterable[Any]] | None) -> list[tuple[str, list[str]]]:
+    def spelt(value: Any) -> str:
+        return str(value / timedelta(days=1) if isinstance(value, timedelta) else value)
+
+    return [
+        (str(name), [spelt(value) for value in np.array(values, dtype=object, ndmin=1)])
+        for name, values in (values_by_name or {}).items()
+    ]
+
+
+def _as_stored(labels: list[str], dtype: Any) -> list[Any]:
+    """Return a group's labels in the type of their column, so that they can be joined to it."""
+    read = int if dtype.is_integer() else float if dtype.is_float() else "true".__eq__ if dtype == nw.Boolean else str
+    return [read(label) if label else None for label in labels]
 
 
 def _columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
@@ -44,11 +70,15 @@ def _columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, A
     return {name: [row[k] for row in flat] for k, name in enumerate(unique)}
 
 
-def _like(X: Any, columns: Mapping[str, Any], keeps_index: bool = False) -> Any:
+def _like(X: Any, columns: Mapping[str, Any], by: Sequence[str] = (), keeps_index: bool = False) -> Any:
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return {name: np.asarray(values) for name, values in columns.items()}
-    made = nw.from_dict(dict(columns), backend=frame.implementation).to_native()
+    keys = {
+        key: _as_stored(columns[key], frame.schema.get(name, nw.String()))
+        for key, name in zip(columns, by, strict=False)
+    }
+    made = nw.from_dict({**columns, **keys}, backend=frame.implementation).to_native()
     if keeps_index and frame.implementation.is_pandas_like():
         made.index = X.index
     return made
@@ -70,7 +100,7 @@ class Questions:
     def _compute_options(self) -> _core.Options:
         raise NotImplementedError
 
-    def _question_table(self, X: Any, offset: Any, by: Sequence[str] = (), weights: str | None = None) -> _core.Table:
+    def _question_table(self, X: Any, offset: Any, by: Sequence[str] = (), weights: Any = None) -> _core.Table:
         raise NotImplementedError
 
     def effects(
@@ -79,10 +109,11 @@ class Questions:
         of: Names = (),
         *,
         at: Mapping[str, Iterable[Any]] | None = None,
+        between: Mapping[str, Iterable[Any]] | None = None,
         mean: bool = False,
         by: Names = (),
         scale: str = "difference",
-        weights: str | None = None,
+        weights: Any = None,
         interval: float = 0.9,
         offset: Any = None,
         new_levels: Names = (),
@@ -92,29 +123,26 @@ class Questions:
         asked = _core.EffectOptions()
         settings = [
             ("scale", scale),
-            ("weights", weights or ""),
+            ("weights", name_of_weights(weights)),
             ("interval", str(interval)),
             ("mean", str(bool(mean)).lower()),
         ]
         for name, value in settings + [("of", name) for name in listed(of)] + [("by", name) for name in listed(by)]:
             asked.set(name, value)
-        asked.at = [
-            (str(name), [str(value) for value in np.array(values, dtype=object, ndmin=1)])
-            for name, values in (at or {}).items()
-        ]
+        asked.at, asked.between = _settings(at), _settings(between)
         table = self._question_table(X, offset, listed(by), weights)
         lines, notices = _core.effects(
             self._model, table, asked, self._row_options(new_levels), self._compute_options()
         )
         _warn(notices)
-        return _like(X, _columns([*listed(by), "column", "contrast", *_MOMENTS, "p_positive"], lines))
+        return _like(X, _columns([*listed(by), "column", "contrast", *_MOMENTS, "p_positive"], lines), listed(by))
 
     def totals(
         self,
         X: Any,
         by: Names,
         *,
-        exposure: str | None = None,
+        exposure: Any = None,
         interval: float = 0.9,
         expected_only: bool = False,
         offset: Any = None,
@@ -127,14 +155,14 @@ class Questions:
             self._predictor(),
             table,
             listed(by),
-            exposure or "",
+            name_of_weights(exposure),
             not expected_only,
             interval,
             self._row_options(new_levels),
         )
         _warn(notices)
         realised = [] if expected_only else ["realised_lower", "realised_upper"]
-        return _like(X, _columns([*listed(by), "rows", *_MOMENTS, *realised], lines))
+        return _like(X, _columns([*listed(by), "rows", *_MOMENTS, *realised], lines), listed(by))
 
     def predict_draws(self, X: Any, draws: int, *, offset: Any = None, new_levels: Names = ()) -> NDArray[np.float64]:
         """Return the probability of `positive_` under equally weighted draws that all rows share: rows x draws."""

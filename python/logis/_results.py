@@ -28,7 +28,7 @@ class Summary(dict[str, Any]):
     def _repr_html_(self) -> str:
         opening, *_, diagnostics, verdict = self._text.split("\n\n")
         tables = [
-            self._table(self[kind], self._odds_ratios and kind != "hyperparameters")
+            self._table(self[kind], self._odds_ratios and kind == "coefficients")
             for kind in ("coefficients", "hyperparameters", "contrasts")
             if self[kind]
         ]

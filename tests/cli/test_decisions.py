@@ -108,6 +108,18 @@ def test_reasons_are_each_columns_distance_from_the_average_row(book, flags):
         assert found.reason_4.isna().all()
 
 
+def test_reasons_do_not_depend_on_the_reference_level(book):
+    found = []
+    for level in "ac":
+        flags = ["--reference", f"g={level}", "--prior-scale", 100, "--intercept-scale", 100, "--ess", 20_000]
+        run("fit", "book.csv", "--formula", "y ~ g * x * h", "-o", "m.logis", *flags)
+        reasons = predicted(saved(book.head(30), "rows.csv"), "--explain", 3)
+        found.append(
+            [sum((reasons[f"reason_{k}"] == name) * reasons[f"amount_{k}"] for k in (1, 2, 3)) for name in "gxh"]
+        )
+    assert_close(*found, atol=0.01)
+
+
 def test_the_reasons_of_products_and_groupings_add_up_to_the_logit(book):
     run("fit", "book.csv", "--formula", "y ~ x * z + (1 + x | g)", "-o", "m.logis")
     found = predicted(saved(book.head(20), "rows.csv"), "--explain", 3, "--draws", 4000)

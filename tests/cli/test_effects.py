@@ -1,6 +1,7 @@
 """`logis effects`, against a direct calculation from the model's draws."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,8 @@ def test_each_kind_of_column_gets_its_line(table):
     assert curve.contrast.tolist() == ["mean", "30", "70.5", "c"]
     for k, rows in enumerate([table, table.assign(x=30), table.assign(x=70.5), table.assign(g="c")]):
         assert_summarises(curve.iloc[k], p(rows).mean(0), weights)
+    step = effects("m.logis", "train.csv", "--between", "x=30,70.5")
+    assert_summarises(step.iloc[0], (p(table.assign(x=70.5)) - p(table.assign(x=30))).mean(0), weights)
     ratio = effects("m.logis", "train.csv", "--at", "x=30,70.5", "--scale", "ratio")
     assert_summarises(
         ratio.iloc[0], p(table.assign(x=70.5)).mean(0) / p(table.assign(x=30)).mean(0), weights, neutral=1
@@ -186,6 +189,12 @@ def test_what_has_no_slope_or_ratio_is_refused_by_name_and_otherwise_left_out(ta
         (["--at", "age=inf"], "is not a value"),
         (["--at", "city=Rome"], "no level 'Rome'"),
         (["--at", "age=30", "--scale", "ratio"], "two values"),
+        (["--at", "income=$1,200"], "no commas"),
+        (["--at", "income=1,000"], "'000' is not a value"),
+        (["--at", "age=12%"], "is not a value"),
+        (["--at", "member=maybe"], "like true"),
+        (["--at", "joined=19000"], "like 2024-12-31"),
+        (["--mean", "--scale", "ratio"], "--scale"),
         (["--by", "town"], "no column 'town'"),
         (["--scale", "log"], "odds-ratio"),
         (["--interval", "95"], "--interval"),
@@ -193,6 +202,22 @@ def test_what_has_no_slope_or_ratio_is_refused_by_name_and_otherwise_left_out(ta
 )
 def test_a_bad_question_names_its_cause(model, flags, cause):
     assert cause in refusal("effects", model, "clean.csv", *flags)
+
+
+def test_percentages_are_set_as_they_were_written(table):
+    fitted(table.assign(x=table.x.round().astype(str) + "%"), "y ~ x")
+    assert "like 12%" in refusal("effects", "m.logis", "train.csv", "--at", "x=50")
+    assert "extrapolates to '150%'" in run("effects", "m.logis", "train.csv", "--at", "x=50%,150%").stderr
+    run("report", "m.logis", "--data", "train.csv", "-o", "report.html")
+    assert "<figcaption>x</figcaption>" in Path("report.html").read_text().split("<h2>Effects")[1]
+
+
+def test_rows_count_by_the_trials_of_cbind_and_a_notice_says_when_they_cannot(table):
+    fitted(table, "cbind(y, n - y) ~ x")
+    whole = effects("m.logis", "train.csv", "--mean")
+    assert_close(effects("m.logis", saved(table.drop(columns="y"), "new.csv"), "--mean")[NUMBERS], whole[NUMBERS])
+    assert "did not count by the fit's 'n'" in run("effects", "m.logis", saved(table[["x"]], "bare.csv")).stderr
+    assert "by 't' alone" in run("effects", "m.logis", "train.csv", "--weights", "t").stderr
 
 
 def test_a_negative_weight_is_refused(frame, model):

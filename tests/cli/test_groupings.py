@@ -234,3 +234,32 @@ class TestOnTheEmulatedGpu:
         saved(TABLE, "data.csv")
         assert "the host disagree" in self.emulated(*self.FIT, "--device", "cuda", fault=fault, status=1).stderr
         assert json.loads(self.emulated(*self.FIT, fault=fault).stdout)["device"] == "cpu"
+
+
+def test_booleans_and_whole_numbers_are_the_same_levels_however_they_are_stored():
+    table = pd.DataFrame({"b": [True, False] * 40, "g": [1, 2, 3, 4] * 20, "y": [1, 0, 1, 1, 0] * 16})
+    run("fit", saved(table, "t.csv"), "--formula", "y ~ (1 | b) + (1 | g)", "-o", "m.logis")
+    assert_close(scores("m.logis", saved(table, "t.parquet"), "--missing", "error"), scores("m.logis", "t.csv"))
+    mixed = saved(table.head(3).assign(g=["1", "1.0", "9"]), "mixed.csv")
+    assert columns(run("predict", "m.logis", mixed, "--totals-by", "g").stdout)["rows"] == ["2", "1"]
+    assert "row 3" in refusal("predict", "m.logis", mixed, "--missing", "error")
+    assert np.isnan(scores("m.logis", mixed, "--missing", "blank")).tolist() == [False, False, True]
+
+
+def test_new_levels_have_effects_of_their_own_even_in_one_draw():
+    table = pd.DataFrame({"g": np.arange(400) % 20, "y": (np.arange(400) % 20 > np.arange(400) % 19) * 1})
+    run("fit", saved(table, "t.csv"), "--formula", "y ~ (1 | g)", "-o", "m.logis")
+    run("summary", "m.logis", "--save-draws", "draws.csv")
+    p = scores("m.logis", saved(pd.DataFrame({"g": range(100, 2100)}), "new.csv"), "--draws", 1, column="draw_1")
+    assert_close(np.log(p / (1 - p)).std(), pd.read_csv("draws.csv").iloc[0, 1], rtol=0.06)
+
+
+def test_the_evidence_holds_when_every_level_has_one_outcome_only():
+    table = pd.DataFrame({"g": range(100), "k": [0, 4] * 50, "n": 4})
+    found = fit(saved(table, "t.csv"), "--formula", "k ~ (1 | g)", "--trials", "n", "--ess", 20_000)
+    mu, sd, z = np.linspace(-12, 12, 97), np.linspace(0.25, 40, 160), np.linspace(-7, 7, 1401)
+    p = 1 / (1 + np.exp(-mu[:, None, None] - sd[:, None] * z))
+    normal = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
+    prior = np.exp(-((mu[:, None] / 2.5) ** 2) / 2 - sd) / (2.5 * np.sqrt(2 * np.pi))
+    exact = np.log((prior * ((p**4 @ normal) * ((1 - p) ** 4 @ normal)) ** 50).sum() * 0.25**2)
+    assert_close(found["log_evidence"], exact, atol=0.012)

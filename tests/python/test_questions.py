@@ -32,6 +32,7 @@ def assert_same_table(found, expected):
             assert list(found[name]) == list(expected[name])
 
 
+@pytest.mark.filterwarnings("ignore:.*alone")
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_answers_equal_the_commands_in_the_callers_kind_of_frame(fitted, library):
     model, rows = fitted
@@ -50,6 +51,15 @@ def test_answers_equal_the_commands_in_the_callers_kind_of_frame(fitted, library
     assert_same_table(model.explain(X, 2), scored.iloc[:, 2:6])
     assert_close(model.predict_draws(X, 5), scored.iloc[:, 6:], rtol=1e-7)
     assert model.explain(rows).index.equals(rows.index)
+
+
+def test_weights_may_be_a_vector_and_groups_keep_their_type(fitted):
+    model, rows = fitted
+    found = model.effects(rows.drop(columns="w"), by=["member", "age"], mean=True, weights=rows.w)
+    assert found[["member", "age"]].values.tolist() == sorted(rows[["member", "age"]].drop_duplicates().values.tolist())
+    assert_close(found["mean"], model.effects(rows, by=["member", "age"], mean=True)["mean"], rtol=1e-9)
+    with pytest.raises(TypeError, match="name"):
+        model.totals(rows, rows.city)
 
 
 def test_a_model_of_arrays_answers_too(arrays):
