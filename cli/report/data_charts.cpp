@@ -35,6 +35,7 @@ Predictions predict_at(const Model& model, const Predictor& predictor, std::vect
   const size_t rows = columns[0].numbers.size();
   if (!model.offset_column().empty())
     columns.push_back({model.offset_column(), ColumnType::number, std::vector<double>(rows)});
+  for (Column& column : columns) column = model.as_written(std::move(column));
   return predictor.predict(Table{rows, std::move(columns)}, {interval});
 }
 

@@ -143,9 +143,7 @@ std::string effects_section(const Model& model, const Table& table, const Predic
     Column values = model.values_of(sample, name);
     const bool is_category = values.type == ColumnType::text;
     if (!is_category) values.numbers = curve_points(values);
-    std::vector<std::string> labels = is_category ? values.levels : spelt(values);
-    for (size_t k = 0; k < values.numbers.size() && model.is_percentage(name); ++k)
-      labels[k] = fmt::format("{:.12f}%", 100 * values.numbers[k]);
+    const std::vector<std::string> labels = is_category ? values.levels : spelt(model.as_written(values));
     if (labels.size() < 2 || labels.size() > kMostLevelsListed) continue;
     Effects effects(model, {.at = {{name, labels}}, .interval = interval}, compute);
     try {

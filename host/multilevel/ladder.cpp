@@ -81,9 +81,12 @@ class MultilevelLadder {
 
   SamplerResult run_method() {
     const auto misses_tail = [&](const Sample& sample) { return missed_tail(sample).has_value(); };
-    if (problem_.options.method == Method::importance_sampling) {
+    // Hamiltonian moves hardly mix on inexact integrals, and their result could not be trusted either.
+    const bool is_hopeless = problem_.options.method == Method::automatic && likelihood_.fault();
+    if (problem_.options.method == Method::importance_sampling || is_hopeless) {
       SamplerResult result = plain_importance_sampling(problem_, *target_);
       if (!result.fault) result.fault = missed_tail(result.sample);
+      if (is_hopeless) result.fault = likelihood_.fault();
       return result;
     }
     if (problem_.options.method == Method::automatic && !is_stretched_) {

@@ -11,7 +11,7 @@ namespace {
 // Gauss-Hermite rules suit a level that is nearly normal. One whose outcomes are all alike is not: it has an edge on
 // one side and its prior's tail on the other. The finer rules take even steps in t, where a node is at c sinh(t / c).
 constexpr auto kHermiteOrders = std::to_array<Index>({2, 3, 4, 5, 7, 9, 12, 16});
-constexpr std::array kSinhSteps{0.9, 0.7, 0.55, 0.42, 0.32, 0.24};
+constexpr std::array kSinhSteps{0.9, 0.7, 0.55, 0.42, 0.32, 0.24, 0.17, 0.12};
 constexpr double kSinhBend = 3;
 constexpr double kSinhReach = 8.4;  // in t, which is 25 sds
 constexpr size_t kMostNodes = 8000;

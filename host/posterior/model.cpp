@@ -77,9 +77,10 @@ std::vector<std::string> Model::levels_of(const std::string& column) const {
   return {};
 }
 
-bool Model::is_percentage(const std::string& column) const {
-  const auto notation = state_->encoding.notations.find(column);
-  return notation != state_->encoding.notations.end() && notation->second.unit == "%";
+Column Model::as_written(Column values) const {
+  const auto notation = state_->encoding.notations.find(values.name);
+  if (values.type == ColumnType::text || notation == state_->encoding.notations.end()) return values;
+  return host::as_written(std::move(values), notation->second);
 }
 
 Model Model::with_extra(const std::string& name, std::string bytes) const {

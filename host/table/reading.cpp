@@ -194,6 +194,16 @@ std::vector<double> read_text(const Column& column, const Reading& reading, cons
   return values;
 }
 
+Column as_written(Column values, const Notation& notation) {
+  values.is_duration = notation.unit == kDuration;
+  if (notation.unit != "%") return values;
+  Column text{.name = values.name, .type = ColumnType::text, .origin = Origin::values};
+  TextColumnBuilder builder(text);
+  for (const double value : values.numbers)
+    text.codes.push_back(std::isnan(value) ? -1 : builder.code_of(fmt::format("{:.12f}%", 100 * value)));
+  return text;
+}
+
 std::optional<std::vector<double>> read_as_fitted(const Column& column, const Reading& fitted, Spelling spelling,
                                                   size_t first_row) {
   const bool doubts_groups = spelling.decimal == 0 && fitted.notation.decimal != 0 && !fitted.notation.has_groups;

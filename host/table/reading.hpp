@@ -36,6 +36,9 @@ Notation settle_notation(const CellCounts& counts, const std::string& name, cons
 /// The values of a text column whose every cell fits the reading.
 std::vector<double> read_text(const Column& column, const Reading& reading, const Spelling& spelling);
 
+/// Turns a column of values into one that prediction takes for them, under this notation.
+Column as_written(Column values, const Notation& notation);
+
 /// The values of any column under a model's reading, which what the spelling gives overrules. Nothing, if they are
 /// the column's own numbers.
 std::optional<std::vector<double>> read_as_fitted(const Column& column, const Reading& fitted, Spelling spelling,

@@ -223,8 +223,8 @@ class LOGIS_API Model {
   /// The reference first; empty unless the column is a category.
   std::vector<std::string> levels_of(const std::string& column) const;
 
-  /// Whether the fit's table wrote this column as percentages.
-  bool is_percentage(const std::string& column) const;
+  /// The reverse of `values_of`: numbers as the fit's table had them, which for percentages is as text.
+  Column as_written(Column values) const;
 
   /// Empty if the fit had no offset.
   const std::string& offset_column() const;

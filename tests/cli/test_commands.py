@@ -23,7 +23,7 @@ def test_summary_repeats_the_fit_and_saves_draws(model):
 
     age = fitted["coefficients"][1]
     table = run("summary", model, "--odds-ratios", "--save-draws", "draws.csv").stdout
-    ratios = next(line for line in table.splitlines() if line.startswith("age")).split()[1:]
+    ratios = next(line for line in table.splitlines() if line.startswith("age")).split()[1:4]
     assert_close(ratios, np.exp([age["median"], age["lower"], age["upper"]]), rtol=1e-3)
     draws = pd.read_csv("draws.csv")
     assert list(draws) == [c["name"] for c in fitted["coefficients"]]
