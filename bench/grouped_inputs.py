@@ -1,4 +1,4 @@
-"""Tables whose rows come in groups: public ones from R's packages, which credit their authors, and seeded large ones."""
+"""Tables whose rows come in groups: public ones, whose R packages credit their authors, and seeded large ones."""
 
 from pathlib import Path
 from typing import Any, NamedTuple

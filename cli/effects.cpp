@@ -42,8 +42,7 @@ ExitStatus run_effects(Arguments& arguments, Terminal& terminal) {
   }
   read_to_score(model, arguments, terminal, [&](Reader& reader) {
     rejoin_names(options.by, reader.names);
-    std::vector<OutputColumn> columns;
-    for (const std::string& name : options.by) columns.push_back({name, text_type()});
+    std::vector<OutputColumn> columns = text_columns(options.by);
     columns.insert(
         columns.end(),
         {{"column", text_type()}, {"contrast", text_type()}, {"mean"}, {"sd"}, {"lower"}, {"upper"}, {"p_positive"}});

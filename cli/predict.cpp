@@ -107,8 +107,7 @@ void score_totals(const Model& model, Reader& reader, Arguments& arguments, Term
   std::vector<std::string>& by = arguments.totals_by;
   rejoin_names(by, reader.names);
   Totals totals{by[0], arguments.exposure, {by.begin() + 1, by.end()}, !arguments.expected_only};
-  std::vector<OutputColumn> columns;
-  for (const std::string& name : by) columns.push_back({name, text_type()});
+  std::vector<OutputColumn> columns = text_columns(by);
   columns.insert(columns.end(), {{"rows", nullptr, 17}, {"mean"}, {"sd"}, {"lower"}, {"upper"}});
   if (totals.is_realised) columns.insert(columns.end(), {{"realised_lower"}, {"realised_upper"}});
   Selection selection{totals.column_needs(model, reader.names)};

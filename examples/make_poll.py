@@ -1,4 +1,4 @@
-"""Writes two made-up tables: poll.csv, which has too many graduates, and census.csv, which counts the people of each kind."""
+"""Writes two made-up tables: poll.csv, with too many graduates, and census.csv, with the people of each kind."""
 
 import csv
 import math

@@ -35,14 +35,14 @@ def table_for_nuts() -> Any:
     table = table.assign(a=table.g % 12, w=random.integers(1, 3, rows), shift=random.normal(0, 0.5, rows))
     for name in "xz":
         values = pd.Series(random.standard_normal(rows))
-        table[name] = (values - values.repeat(table.w).mean()) / values.repeat(table.w).std()
+        table[name] = (values - values.repeat(list(table.w)).mean()) / values.repeat(list(table.w)).std()
     effects = random.multivariate_normal([0, 0], [[1.5, 0.5], [0.5, 0.6]], levels)[table.g]
     logits = effects[:, 0] + (0.5 + effects[:, 1]) * table.x + np.sin(table.a) + table["shift"]
     return table.assign(y=(random.logistic(size=rows) < logits).astype(int))
 
 
 def nuts(table: Any, terms: Terms) -> dict[str, Any]:
-    """Return draws of the coefficients, of the hyperparameters, and of the first row's p as it is and as a new level's."""
+    """Return draws of the coefficients, the hyperparameters, and the first row's p as it is and in new levels."""
     import jax
     import jax.numpy as jnp
     import numpyro

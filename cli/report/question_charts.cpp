@@ -155,6 +155,7 @@ std::string effects_section(const Model& model, const Table& table, const Predic
     }
     const std::vector<Effect> results = effects.results();
     std::vector<Bar> bars;
+    bars.reserve(results.size());
     for (const Effect& each : results) bars.push_back({each.contrast, each.lower, each.upper, each.mean});
     is_category || labels.size() == 2 ? levels += bar_table(name, bars, "probability")
                                       : curves += effect_curve(values, values.numbers, results);

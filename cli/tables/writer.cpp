@@ -250,6 +250,13 @@ void Writer::commit(Terminal& terminal) { impl_->commit(terminal); }
 
 std::shared_ptr<arrow::DataType> text_type() { return arrow::utf8(); }
 
+std::vector<OutputColumn> text_columns(const std::vector<std::string>& names) {
+  std::vector<OutputColumn> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names) columns.push_back({name, text_type()});
+  return columns;
+}
+
 std::shared_ptr<arrow::Array> text_array(const std::vector<std::string>& cells) {
   arrow::StringBuilder builder;
   check(builder.AppendValues(cells));

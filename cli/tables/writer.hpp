@@ -43,6 +43,7 @@ class Writer {
 };
 
 std::shared_ptr<arrow::DataType> text_type();
+std::vector<OutputColumn> text_columns(const std::vector<std::string>& names);
 std::shared_ptr<arrow::Array> text_array(const std::vector<std::string>& cells);
 std::shared_ptr<arrow::Array> text_array(const Column& text);
 

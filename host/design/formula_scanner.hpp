@@ -39,7 +39,7 @@ class FormulaScanner {
     Expression expression;
     std::string label;
   };
-  Written expression() { return binary(0); }
+  Written expression() { return binary(0); }  // NOLINT(misc-no-recursion): `descend` bounds the depth
 
   /// A column, or a function of an expression.
   Written operand();

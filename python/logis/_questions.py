@@ -59,7 +59,7 @@ def _as_stored(labels: list[str], dtype: Any) -> list[Any]:
 
 
 def _columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    """A group's labels come first in each row, as one list. The results keep their names, as in the command's output."""
+    """A group's labels come first in each row, as one list. The results keep their names, as in the command."""
     unique: list[str] = []
     for name in reversed(names):
         own = name

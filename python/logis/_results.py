@@ -32,7 +32,8 @@ class Summary(dict[str, Any]):
             for kind in ("coefficients", "hyperparameters", "contrasts")
             if self[kind]
         ]
-        return f"<p>{_as_html(opening)}<br><code>{_as_html(self['formula'])}</code></p>{''.join(tables)}<pre>{_as_html(diagnostics)}</pre><p><b>{_as_html(verdict)}</b></p>"
+        head = f"<p>{_as_html(opening)}<br><code>{_as_html(self['formula'])}</code></p>"
+        return f"{head}{''.join(tables)}<pre>{_as_html(diagnostics)}</pre><p><b>{_as_html(verdict)}</b></p>"
 
     def _table(self, rows: list[dict[str, Any]], odds_ratios: bool) -> str:
         ends = {"lower": f"{50 * (1 - self['interval']):.6g}%", "upper": f"{50 * (1 + self['interval']):.6g}%"}

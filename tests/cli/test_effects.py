@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_close, refusal, run, saved
+from helpers import BUILD, assert_close, refusal, run, saved
 from scipy.special import expit
 
 from logis import BayesianLogisticRegression
@@ -222,3 +222,13 @@ def test_rows_count_by_the_trials_of_cbind_and_a_notice_says_when_they_cannot(ta
 
 def test_a_negative_weight_is_refused(frame, model):
     assert "row 1, the weight" in refusal("effects", model, saved(frame.assign(w=-1), "w.csv"), "--weights", "w")
+
+
+@pytest.mark.skipif(not (BUILD / "logis_emulated").exists(), reason="no CUDA toolkit, so no emulated GPU")
+@pytest.mark.parametrize("formula", ["y ~ x + log(z) + g", "y ~ x + log(z) + g + (x | site)"])
+def test_the_gpus_kernels_give_the_same_effects(table, formula):
+    fitted(table, formula)
+    rows = saved(table.head(60), "few.csv")
+    done = run("effects", "m.logis", rows, "--by", "t", "--device", "cuda", program=BUILD / "logis_emulated")
+    found, expected = pd.read_csv(io.StringIO(done.stdout)), effects("m.logis", rows, "--by", "t")
+    assert_close((found[NUMBERS[:4]] - expected[NUMBERS[:4]]).div(expected.sd, axis=0), 0, atol=0.02)
