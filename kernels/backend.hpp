@@ -43,6 +43,10 @@ class Likelihood {
   /// The log-likelihood's Taylor expansion, in double.
   virtual Quadratic expand(std::span<const double> point) = 0;
 
+  /// The same, but it may leave out the curvature. `slopes_in_expansion` of them cost about as much as one with it.
+  virtual Quadratic expand_to_slope(std::span<const double> point) { return expand(point); }
+  virtual size_t slopes_in_expansion() const { return 1; }
+
   /// The sum of the rows' expectation-propagation sites, given a Gaussian posterior, around its centre.
   virtual Quadratic match_moments(const Frame& gaussian) = 0;
 
@@ -82,6 +86,10 @@ struct DrawSet {
   /// Stored draws x varying effects, as deviations from their means. A scorer borrows them. A set that rows with
   /// varying terms are scored with is neither mirrored nor in mixed arithmetic.
   Cells<const float> effects{nullptr, 0, 0};
+  /// A row whose logit has a variance under this may be scored as if that were normal. Unless it is zero, the draws'
+  /// weighted covariance is the identity, and this is their weighted mean.
+  double largest_normal_variance = 0;
+  std::vector<double> mean{};
 
   size_t width() const { return frame.centre.size(); }
   size_t sides() const { return weights.size() / stored; }

@@ -64,7 +64,7 @@ struct OutcomeSums {
   bool has_fractional_weight = false;
 
   LOGIS_HOST_DEVICE static bool is_count(double value) {
-    return value >= 0 && value < kLargestCount && value == std::floor(value);
+    return value >= 0 && value < kLargestCount && value == static_cast<double>(static_cast<std::int64_t>(value));
   }
 
   LOGIS_HOST_DEVICE static OutcomeSums of(const Observation& row) {

@@ -42,6 +42,23 @@ class InverseLikelihood {
   double logit_, successes_, failures_, central_;
 };
 
+/// For a row whose logit is normal, from the first three cumulants of its log-likelihood.
+inline LeftOut normal_left_out(double logit, double variance, const Observation& row, double pareto_k) {
+  double slope = 0;
+  double curvature = 0;
+  const double central = scalar::log_likelihood(logit, row.successes, row.trials - row.successes, slope, curvature) +
+                         log_choose(row.trials, row.successes);
+  const double p = row.trials > 0 ? (row.successes - slope) / row.trials : 0;
+  const double bend = curvature * variance;
+  const double pull = slope * slope * variance;
+  const double mean = -bend / 2 * (1 + (1 - 6 * p * (1 - p)) * variance / 4);
+  const double spread = pull + bend * (bend / 2 - slope * (1 - 2 * p) * variance);
+  const auto log_mean_of_power = [&](double k) { return k * (mean + k * (spread - k * pull * bend) / 2); };
+  const double left_out = std::min(row.weight, 1.0);
+  return {central + log_mean_of_power(1 - left_out) - log_mean_of_power(-left_out), central + log_mean_of_power(1),
+          pareto_k};
+}
+
 /// Each device finds the largest ratios in its own way, and adds the others here.
 struct LeftOutSums {
   double predictive = 0;  ///< Of weight / inverse likelihood, over all the draws.

@@ -44,6 +44,14 @@ __device__ inline RandomBits random_bits(const RandomKey& key, std::uint32_t blo
 }
 #endif
 
+/// For a row, where Philox would cost more than the row does. It is Steele, Lea and Flood's mixer.
+inline double cheap_uniform(std::uint64_t key) {
+  key *= 0x9e3779b97f4a7c15;
+  key = (key ^ (key >> 30U)) * 0xbf58476d1ce4e5b9;
+  key = (key ^ (key >> 27U)) * 0x94d049bb133111eb;
+  return static_cast<double>(static_cast<std::int64_t>(key >> 11U)) * 0x1p-53;
+}
+
 /// The numbers of one draw, apart from its standard normals.
 class Random {
  public:

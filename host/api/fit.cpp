@@ -65,7 +65,9 @@ Work work_of(size_t rows, size_t coefficients, const FitOptions& options) {
   const auto width = static_cast<double>(coefficients);
   const auto count = static_cast<double>(rows);
   const double couples = options.method == Method::laplace ? 0 : planned_draws(options) / 2;
-  const double pairs_in_row = couples * (options.loo ? kCostOfLoo : 1) + kUsualNewtonPasses * kCostOfDouble * width / 2;
+  const double kept = expected_kept_share(count, width, options.compute);
+  const double pairs_in_row =
+      kept * couples * (options.loo ? kCostOfLoo : 1) + kUsualNewtonPasses * kCostOfDouble * width / 2;
   const double doubles_in_row = kUsualNewtonPasses * width * width + (options.loo ? kDoublesInLoo * couples : 0);
   return {(count + kRowsLikeADraw) * pairs_in_row, width, sizeof(double) * count * width, kCallsInSampling,
           count * doubles_in_row};
@@ -146,6 +148,8 @@ ModelState find_posterior(RowSource& rows, const LearntEncoding& learnt, const F
   state.mode_log_likelihood = inference.laplace.likelihood.value;
   set_laplace_moments(state, inference.laplace.gaussian, row_space.get(), problem.threads);
   summary.coefficients = summarise_coefficients(state, names, problem.threads);
+  for (Coefficient& each : summary.coefficients)
+    each.mcse = std::hypot(each.mcse, inference.result.computation.thinning.mean * each.sd);
   problem.seconds.summarise = stage.lap();
 
   if (options.loo) {

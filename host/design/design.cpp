@@ -314,7 +314,8 @@ GroupIndex Design::levels_of(const Grouping& grouping) {
   std::vector<Column> texts;
   for (const std::string& name : grouping.columns) {
     std::optional<Column> own = spelt(name);
-    clear_missing_levels(own ? texts.emplace_back(std::move(*own)) : texts.emplace_back(column(name)), spelling_, grouping.keeps_na);
+    clear_missing_levels(own ? texts.emplace_back(std::move(*own)) : texts.emplace_back(column(name)), spelling_,
+                         grouping.keeps_na);
   }
   const bool are_all_new = is_within(grouping, rules_.new_levels);
   GroupIndex index = find_levels(grouping, label_rows(texts), are_all_new, table_.first_row);

@@ -3,6 +3,7 @@
 #include "host/inference/identification.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace logis::host {
 namespace {
@@ -12,6 +13,8 @@ constexpr double kDependentInflation = 1e7;   // of a variance, over what it wou
 constexpr double kSeparatingInflation = 1e3;  // of a variance, over what it was at the mode
 constexpr double kSeparatingLogitStep = 0.5;
 constexpr double kSettledDecrement = 1e-6;
+constexpr double kOnlySeparatedDecrement = 1;
+constexpr double kSteadyShare = 0.1;
 constexpr double kUsualPriorFreeSteps = 8;
 constexpr int kMostPriorFreeSteps = 50;
 constexpr double kPerfectLogLikelihood = -0.01;  // over this, every row is on its own side
@@ -83,6 +86,7 @@ Identification identify(Problem& problem, const Laplace& laplace) {
   Gaussian free{laplace.gaussian.mean, {}};
   Vector first_variances;
   bool separated = true;
+  double last_decrement = HUGE_VAL;
   for (int steps = 0; steps < kMostPriorFreeSteps; ++steps) {
     problem.report("checking for separation", share_done(steps, kUsualPriorFreeSteps));
     Matrix precision = at.curvature;
@@ -94,8 +98,12 @@ Identification identify(Problem& problem, const Laplace& laplace) {
     const double decrement = step.dot(at.gradient);
     separated = step.cwiseAbs().dot(problem.column_bounds) > kSeparatingLogitStep;
     if (!separated || decrement < kSettledDecrement) break;
+    // Once only separated rows still move, each step gains a steady share, and may as well be twice as long.
+    const double length =
+        decrement < kOnlySeparatedDecrement && decrement > kSteadyShare * std::exchange(last_decrement, decrement) ? 2
+                                                                                                                   : 1;
     if (!line_search(
-            problem.likelihood(), [](const Vector&) { return 0.0; }, step, decrement, free.mean, at))
+            problem.likelihood(), [](const Vector&) { return 0.0; }, length * step, length * decrement, free.mean, at))
       break;
   }
 

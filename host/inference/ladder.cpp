@@ -25,6 +25,10 @@ constexpr double kUsualPriorEfficiency = 0.25;
 
 constexpr double kLeastExplorableTailIndex = 5;  // under this, a tail left unexplored would spoil the sd
 
+// The mode lies about d / sqrt(n) sds from the mean, so with many coefficients a costly pilot from it is sure to fail.
+constexpr double kHopelessSquaresPerRow = 2.5;
+constexpr double kCheapPilotProducts = 1e9;
+
 // The work of SMC, for choosing a device.
 constexpr double kUsualGradients = 150;
 constexpr double kPairsInGradient = 6;  // two products in float, and a sigmoid
@@ -64,7 +68,11 @@ class Ladder {
 
   SamplerResult climb() {
     // A heavy-tailed prior can give a mode that misleads, and a pilot drawn around it would not tell.
-    if (!prior_.has_heavy_tails()) {
+    const auto width = static_cast<double>(problem_.size());
+    const auto rows = static_cast<double>(problem_.row_count);
+    const bool is_worth_a_pilot =
+        width * width < kHopelessSquaresPerRow * rows || width * width * rows < kCheapPilotProducts;
+    if (!prior_.has_heavy_tails() && is_worth_a_pilot) {
       if (auto result = try_from(Start::laplace)) return std::move(*result);
     }
     if (auto result = try_from(Start::expectation_propagation)) return std::move(*result);

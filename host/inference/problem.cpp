@@ -26,8 +26,6 @@ void Problem::start_backend() {
   if (rows_ != nullptr) likelihood_ = rows_->likelihood(*backend_, 1);
 }
 
-std::unique_ptr<kernels::Likelihood> Problem::thinned(size_t step) const { return rows_->likelihood(*backend_, step); }
-
 void Problem::expect(double pairs, double calls) {
   const auto width = static_cast<double>(size());
   const auto rows = static_cast<double>(row_count);

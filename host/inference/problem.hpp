@@ -20,7 +20,7 @@ struct Expansion {
   explicit Expansion(const kernels::Quadratic& sums)
       : value(sums.value),
         gradient(to_vector(sums.gradient)),
-        curvature(Matrix::Map(sums.curvature.data(), gradient.size(), gradient.size())) {}
+        curvature(Matrix::Map(sums.curvature.data(), gradient.size(), sums.curvature.empty() ? 0 : gradient.size())) {}
 };
 
 struct Gaussian {
@@ -43,6 +43,7 @@ class Problem {
 
   Index size() const { return prior.size(); }
   bool is_wide() const { return to_size(size()) > row_count; }
+  RowSource& rows() const { return *rows_; }
   kernels::Likelihood& likelihood() const { return *likelihood_; }
   kernels::Backend& backend() const { return *backend_; }
   DrawEngine& draws() const { return backend_->draws(); }
@@ -57,9 +58,6 @@ class Problem {
   kernels::Multiplier<Real> multiplier(const Matrix& matrix) const {
     return draws().multiplier(span_of(matrix.cast<Real>().eval()), to_size(matrix.rows()));
   }
-
-  /// The likelihood of every `step`-th row.
-  std::unique_ptr<kernels::Likelihood> thinned(size_t step) const;
 
   /// Takes more threads, or a GPU if the choice is free, when this much further work is worth it.
   void expect(double pairs, double calls);

@@ -43,7 +43,9 @@ SamplerResult sample(Problem& problem, Target& target, Proposal proposal, double
 
 double pilot_efficiency(Problem& problem, Target& target) {
   ImportanceSampler pilot(problem, target, Proposal::student_t(problem, proposal_df(problem)));
+  target.is_on_trial = true;
   pilot.draw(kPilotDraws, "trying a proposal");
+  target.is_on_trial = false;
   return pilot.weights().efficiency();
 }
 

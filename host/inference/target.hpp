@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/inference/fault.hpp"
-#include "host/inference/problem.hpp"
+#include "host/inference/thinned_remainder.hpp"
 
 namespace logis::host {
 
@@ -11,6 +11,7 @@ struct Computation {
   std::string device, kernel;
   kernels::Arithmetic arithmetic;
   std::optional<double> audit_error{};
+  ThinningErrors thinning{};
 };
 
 class Target {
@@ -33,6 +34,9 @@ class Target {
 
   /// This many of the last coordinates stand for learnt scales, which mix slowly and so are watched.
   virtual size_t scale_count() const { return 0; }
+
+  /// While it is set, the densities only help to choose a proposal, so a costly audit may be spared.
+  bool is_on_trial = false;
 };
 
 }  // namespace logis::host

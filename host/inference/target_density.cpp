@@ -10,6 +10,7 @@ namespace {
 using kernels::Arithmetic;
 
 constexpr double kAuditTolerance = 0.004;  // nats
+constexpr double kThinnedAuditTolerance = 0.005;
 constexpr double kRelativeRounding = 1e-9;
 
 // Beyond 16 bits, a draw with no weight to speak of may err in proportion to its distance from having any.
@@ -37,7 +38,8 @@ TargetDensity::TargetDensity(Problem& problem, Transport& transport, const Expan
       gaussian_(transport.frame()),
       central_log_likelihood_(likelihood.value),
       arithmetic_(problem.likelihood().supported(
-          problem.options.compute.precision == Precision::float64 ? Arithmetic::float64 : Arithmetic::mixed)) {
+          problem.options.compute.precision == Precision::float64 ? Arithmetic::float64 : Arithmetic::mixed)),
+      thinned_(ThinnedRemainder::make(problem, gaussian_)) {
   problem.likelihood().set_frame(gaussian_.frame());
   Expansion sum = likelihood;
   if (problem.prior.is_gaussian()) {
@@ -66,14 +68,16 @@ kernels::Values TargetDensity::log_density(const kernels::Draws& draws, size_t s
   if (arithmetic_) write_without_remainders(u, result);
   while (arithmetic_) {
     const Stopwatch stopwatch;
-    problem_.likelihood().remainders(u, *arithmetic_, remainders);
+    (thinned_ ? thinned_->likelihood() : problem_.likelihood()).remainders(u, *arithmetic_, remainders);
     problem_.seconds.log_weights += stopwatch.seconds();
     engine_.run(steps::Combine{values, result, -1, remainders.column(0, sides)});
-    if (passes_audit(u, terms)) {
+    if ((thinned_ && is_on_trial) || passes_audit(u, terms)) {
       engine_.run(steps::Combine{result, values, 1, log_jacobian});
       return result;
     }
-    if (arithmetic_ == Arithmetic::float64) {
+    if (thinned_) {
+      thinned_.reset();
+    } else if (arithmetic_ == Arithmetic::float64) {
       arithmetic_.reset();
     } else {
       arithmetic_ = arithmetic_ == Arithmetic::mixed ? Arithmetic::float32 : Arithmetic::float64;
@@ -163,9 +167,10 @@ bool TargetDensity::passes_audit(const kernels::Draws& u, const kernels::Values&
   for (size_t k = 0; k < audited.size(); ++k) {
     const double value = picked_terms[(signs[to_index(k)] > 0 ? 0 : rows.size()) + k];
     const double log_density = value + picked_terms[sides * rows.size() + k];
-    const double error = std::fabs(exact[to_index(k)] - value);
+    const double growth = thinned_ ? thinned_->error_growth(points.row(to_index(k)).squaredNorm()) : 1;
+    const double error = std::fabs(exact[to_index(k)] - value) / growth;
     const double slack = arithmetic_ == Arithmetic::mixed ? 0 : kSlackPerNat * std::max(negligible - log_density, 0.0);
-    if (!(error <= kAuditTolerance + slack)) return false;
+    if (!(error <= (thinned_ ? kThinnedAuditTolerance : kAuditTolerance) + slack)) return false;
     if (slack == 0) worst = std::max(worst, error);
   }
   audit_error_ = std::max(audit_error_, worst);
@@ -209,7 +214,8 @@ const kernels::Draws& TargetDensity::gradients(const kernels::Draws& draws) {
 
 Computation TargetDensity::computation() const {
   const Arithmetic used = arithmetic_.value_or(Arithmetic::float64);
-  return {problem_.likelihood().device(), problem_.likelihood().kernel(used), used, audit_error_};
+  return {problem_.likelihood().device(), problem_.likelihood().kernel(used), used, audit_error_,
+          thinned_ ? thinned_->errors() : ThinningErrors{}};
 }
 
 }  // namespace logis::host

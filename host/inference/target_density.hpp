@@ -1,7 +1,8 @@
 // The unnormalised posterior as a density of a transport's standard draws u.
 //
 // The log-likelihood's terms up to order two come from exact sums in double, and the backend adds only the remainder,
-// in the fastest arithmetic that passes an audit: a few draws of every batch are recomputed directly in double.
+// from the fewest rows and in the fastest arithmetic that pass an audit: a few draws of every batch are recomputed
+// directly, in double and from all the rows.
 #pragma once
 
 #include "host/inference/target.hpp"
@@ -51,6 +52,7 @@ class TargetDensity final : public Target {
   std::optional<GradientTerms> gradient_terms_;
   kernels::Draws gradients_, prior_slopes_;        ///< Kept, as the system would take their pages back between calls.
   std::optional<kernels::Arithmetic> arithmetic_;  ///< Empty once even double fails, and every draw is direct.
+  std::unique_ptr<ThinnedRemainder> thinned_;      ///< Null if all the rows are summed.
   double audit_error_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "host/posterior/draw_set.hpp"
 
 #include "host/base/devices.hpp"
+#include "host/posterior/normal_limit.hpp"
 #include "kernels/cpu/draws.hpp"
 
 namespace logis::host {
@@ -9,6 +10,7 @@ namespace {
 constexpr double kDrawsPerCoefficient = 4.5;  // with fewer, 16 bits save too little to repay the whitening
 constexpr double kPairsLikeWhiteningACell = 8;
 constexpr double kRidge = 1e-12;
+constexpr double kLargestRidgeShare = 1e-3;
 
 }  // namespace
 
@@ -26,9 +28,21 @@ PreparedDraws::PreparedDraws(const ModelState& state, const Compute& compute) {
 
   if (compute.precision == Precision::automatic && state.encoding.groupings.empty() &&
       static_cast<double>(sample.stored()) >= kDrawsPerCoefficient * static_cast<double>(width)) {
-    // Reversed, so that the factor comes out upper triangular.
+    // Weights that rest on too few draws would give a covariance that hides the others.
+    const bool is_weighted = 1 / sample.weights.squaredNorm() >= kDrawsPerCoefficient * static_cast<double>(width);
+    const Vector weights =
+        is_weighted ? sample.weights : Vector::Constant(sample.count(), 1 / static_cast<double>(sample.count()));
+    const Index mirrored = sample.count() - sample.stored();
+    Vector even = weights.head(sample.stored());
+    Vector odd = even;
+    even.head(mirrored) += weights.tail(mirrored);
+    odd.head(mirrored) -= weights.tail(mirrored);
     const Matrix deviations = sample.deviations.cast<double>();
-    Matrix moments = product(deviations.transpose(), deviations, threads).reverse() / sample.stored();
+    const Vector mean = deviations.transpose() * odd;
+    // Reversed, so that the factor comes out upper triangular.
+    Matrix moments =
+        (product(deviations.transpose(), Matrix(even.asDiagonal() * deviations), threads) - mean * mean.transpose())
+            .reverse();
     moments.diagonal() *= 1 + kRidge;
     const std::optional<Matrix> reversed = covariance_factor(moments, threads);
     if (reversed && reversed->allFinite()) {
@@ -37,6 +51,13 @@ PreparedDraws::PreparedDraws(const ModelState& state, const Compute& compute) {
       whitened_ = product(deviations, whitening, threads).cast<float>();
       set_.frame.factor = to_std(span_of(factor));
       set_.arithmetic = kernels::Arithmetic::mixed;
+      const Vector whitened_mean = whitening.transpose() * mean;
+      set_.mean = to_std(span_of(whitened_mean));
+      // The ridge must add nothing to any direction's variance.
+      const double inflation = (whitening.rowwise().squaredNorm().array() * moments.diagonal().reverse().array()).sum();
+      if (is_weighted && kRidge * inflation < kLargestRidgeShare)
+        set_.largest_normal_variance = largest_normal_variance(
+            {even.cast<float>(), odd.cast<float>()}, sample.deviations, whitened_, whitened_mean.cast<float>());
     }
   }
   const Batch& draws = whitened_.size() > 0 ? whitened_ : sample.deviations;

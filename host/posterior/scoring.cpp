@@ -17,6 +17,8 @@ constexpr double kEncodedBytes = 64e6;      // of a table's rows at a time
 constexpr double kProductsInReport = 2e10;  // about a tenth of a second on a small CPU
 constexpr double kProductsInGpuReport = 2e13;
 constexpr size_t kLeastRowsInReport = 1024;
+constexpr double kRowsPerCoefficientOfNormalRows = 1000;  // in the fit; most rows then need no pairs on the CPU
+constexpr double kPairsLikeANormalRowsCell = 4;
 constexpr size_t kLeastEncodedRows = 256;
 constexpr size_t kCellsInGpuTotals = size_t{1} << 24U;  // groups x draws in one call
 constexpr size_t kProbabilitiesAtOnce = size_t{1} << 19U;
@@ -46,30 +48,34 @@ PredictionBuffers from_row(const PredictionBuffers& all, size_t first) {
 Scoring::Scoring(Model fitted, Compute compute, size_t expected_rows)
     : model(std::move(fitted)), state(model.state()), compute(std::move(compute)), expected_rows_(expected_rows) {
   validate(this->compute);
-  if (this->compute.device != "auto") engine(0, nullptr);
+  if (this->compute.device != "auto") engine(0, true, nullptr);
 }
 
 /// Does `work` on the engine that suits it, or else on the CPU's, where all later work then stays.
 template <class Job>
-void Scoring::on_engine(size_t rows, const void* on_device, const Job& work) {
+void Scoring::on_engine(size_t rows, bool needs_draws, const void* on_device, const Job& work) {
   try {
-    work(engine(rows, on_device));
+    work(engine(rows, needs_draws, on_device));
   } catch (const DeviceError& error) {
     if (!may_fall_back(compute, on_device)) throw;
     if (!has_gpu_failed_.exchange(true)) announce_fallback(compute, error.marked());
-    work(engine(rows, on_device));
+    work(engine(rows, needs_draws, on_device));
   }
 }
 
-Scoring::Engine& Scoring::engine(size_t rows, const void* on_device) {
+Scoring::Engine& Scoring::engine(size_t rows, bool needs_draws, const void* on_device) {
   const std::scoped_lock lock(mutex_);
   // A job of known size stays where it began, so that all its rows get the same rounding.
   const bool avoids_gpu = has_gpu_failed_ && on_device == nullptr;
   if (expected_rows_ > 0 && latest_ != nullptr && on_device == nullptr && !avoids_gpu) return *latest_;
   const auto count = static_cast<double>(std::max(rows, expected_rows_));
   const auto width = static_cast<double>(state.sample.centre.size());
-  const Work work{count * static_cast<double>(state.sample.stored()), width, sizeof(double) * count * width, 2,
-                  count * width * width};
+  const bool has_normal_rows = !needs_draws && compute.precision == Precision::automatic &&
+                               state.encoding.groupings.empty() &&
+                               static_cast<double>(state.summary.rows) >= kRowsPerCoefficientOfNormalRows * width;
+  const Work work{
+      count * (has_normal_rows ? kPairsLikeANormalRowsCell * width : static_cast<double>(state.sample.stored())), width,
+      sizeof(double) * count * width, 2, count * width * width};
   const int device = avoids_gpu ? kCpu : choose_device(compute, work, on_device);
   Engine& found = engines_[device];
   if (!found.scorer) {
@@ -124,7 +130,7 @@ void Scoring::score(kernels::Rows rows, const PredictionBuffers& out, const Pred
   state.scaling.apply(rows);
   const double row_products =
       Work{static_cast<double>(state.sample.stored()), static_cast<double>(rows.width())}.products();
-  on_engine(rows.count, on_device, [&](Engine& chosen) {
+  on_engine(rows.count, options.interval || options.below, on_device, [&](Engine& chosen) {
     const double products = chosen.device == kCpu ? kProductsInReport : kProductsInGpuReport;
     const size_t step =
         compute.progress ? static_cast<size_t>(products / row_products) + kLeastRowsInReport : rows.count;
@@ -178,7 +184,7 @@ void Scoring::add_totals(kernels::Rows rows, const std::int32_t* groups, std::sp
   // A GPU holds its totals apart until they are checked, so it takes few rows at a time if the groups are many.
   const size_t most_groups = kCellsInGpuTotals / to_size(state.sample.count()) + 1;
   for (size_t first = 0; first < rows.count;) {
-    on_engine(rows.count, nullptr, [&](Engine& chosen) {
+    on_engine(rows.count, false, nullptr, [&](Engine& chosen) {
       const bool at_once = chosen.device == kCpu || sums.size() <= most_groups;
       const size_t count = std::min(at_once ? rows.count : most_groups, rows.count - first);
       chosen.scorer->add_totals(rows.slice(first, count), groups + first, sums.data());

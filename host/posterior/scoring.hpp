@@ -61,8 +61,8 @@ class Scoring {
   };
 
   template <class Job>
-  void on_engine(size_t rows, const void* on_device, const Job& work);
-  Engine& engine(size_t rows, const void* on_device);
+  void on_engine(size_t rows, bool needs_draws, const void* on_device, const Job& work);
+  Engine& engine(size_t rows, bool needs_draws, const void* on_device);
 
   /// Calls `body(scoring, features, rows)` for each set of the design's rows that has the same unseen levels.
   template <class Body>

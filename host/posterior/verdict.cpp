@@ -35,14 +35,15 @@ std::string text_of(const FailedRung& rung) {
                      rung.pareto_k ? fmt::format(" with Pareto k {:.2f}", *rung.pareto_k) : "");
 }
 
-std::string reason_for_rung(const Inference& inference) {
+std::string reason_for_rung(const Inference& inference, const Prior& prior) {
   if (inference.start == Start::laplace) return "the Laplace fit is a good proposal";
   if (inference.start == Start::scales) {
     if (!inference.failed_rungs.empty()) return "the proposal " + text_of(inference.failed_rungs[0]);
     return inference.result.method == Method::smc ? "the slopes can separate the outcomes"
                                                   : "expectation propagation gives a good proposal";
   }
-  std::string reason = "the prior has heavy tails";
+  std::string reason =
+      prior.has_heavy_tails() ? "the prior has heavy tails" : "the coefficients are too many for the Laplace fit";
   for (const FailedRung& rung : inference.failed_rungs)
     reason = rung.start == Start::laplace ? "the Laplace proposal " + text_of(rung)
                                           : fmt::format("{}, and the refined one {}", reason, text_of(rung));
@@ -143,7 +144,7 @@ void describe(const Inference& inference, const Problem& problem, const std::vec
   const Method asked = problem.options.method;
   summary.method = kMethodNames.at(static_cast<size_t>(result.method));
   summary.proposal = kStartNames.at(static_cast<size_t>(inference.start));
-  summary.reason = asked == Method::automatic ? reason_for_rung(inference) : "as asked";
+  summary.reason = asked == Method::automatic ? reason_for_rung(inference, problem.prior) : "as asked";
   if (result.tempering_stages > 0) summary.reason += "; " + count_of(result.tempering_stages, "tempering stage");
   summary.df = result.proposal_df;
   summary.device = result.computation.device;
@@ -154,7 +155,8 @@ void describe(const Inference& inference, const Problem& problem, const std::vec
   summary.draws = to_size(result.sample.count());
   summary.ess = result.ess;
   summary.pareto_k = result.pareto_k;
-  summary.log_evidence_se = result.log_evidence_se;
+  if (result.log_evidence_se)
+    summary.log_evidence_se = std::hypot(*result.log_evidence_se, result.computation.thinning.log_evidence);
   summary.verdict = "approximate: a Gaussian at the mode, with no check of how well it fits";
   if (result.ess) {
     const Notice line{NoticeCode::unreliable,

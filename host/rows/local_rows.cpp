@@ -1,5 +1,6 @@
 #include "host/rows/local_rows.hpp"
 
+#include "host/base/memory.hpp"
 #include "host/base/progress.hpp"
 #include "host/rows/checks.hpp"
 #include "kernels/random.hpp"
@@ -54,19 +55,26 @@ Loo LocalRows::leave_one_out(kernels::Backend& backend, const kernels::DrawSet& 
   const std::unique_ptr<kernels::Scorer> scorer = backend.scorer(draws);
   const bool weighted = rows_.outcome.weights.values != nullptr;
   const size_t step = std::min(kLeftOutRowsInReport, kFetchedCells / rows_.width());
-  Loo loo{.order_sums = std::vector<double>(rows_.width())};
+  const size_t width = rows_.width();
+  Loo loo{.order_sums = std::vector<double>(width)};
+  for (std::vector<double>* values : {&loo.pointwise, &loo.pareto_k, &loo.weights}) {
+    if (values == &loo.weights && !weighted) continue;
+    values->reserve(count());
+    prefer_huge_pages(values->data(), count() * sizeof(double));
+  }
+  const size_t length = std::min(step, count());
+  std::vector<kernels::LeftOut> left_out(length);
+  std::vector<kernels::Observation> observations(length);
+  std::vector<double> features(length * width);
   for (size_t first = 0; first < count(); first += step) {
     report(compute_, "leaving each row out", static_cast<double>(first) / static_cast<double>(count()));
     const kernels::Rows part = rows_.slice(first, std::min(step, count() - first));
-    std::vector<kernels::LeftOut> left_out(part.count);
-    std::vector<kernels::Observation> observations(part.count);
-    std::vector<double> features(part.count * part.width());
     scorer->leave_one_out(part, left_out.data());
     backend.fetch(part, features.data(), observations.data());
     for (size_t r = 0; r < part.count; ++r) {
       const double weight = weighted ? observations[r].weight : 1;
-      const double factor = kernels::Random({before_ + first + r}).uniform() - 0.5;
-      for (size_t j = 0; j < part.width(); ++j) loo.order_sums[j] += factor * features[r * part.width() + j];
+      const double factor = kernels::cheap_uniform(before_ + first + r) - 0.5;
+      for (size_t j = 0; j < width; ++j) loo.order_sums[j] += factor * features[r * width + j];
       if (weighted) loo.weights.push_back(weight);
       loo.pointwise.push_back(left_out[r].elpd);
       loo.pareto_k.push_back(left_out[r].pareto_k);

@@ -23,6 +23,9 @@ class LocalRows final : public RowSource {
   FetchedRows fetch(const std::vector<size_t>& columns, size_t step) override;
   void standardise(const ColumnScales& scales) override { scales.apply(rows_); }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
+  kernels::ThinnedRows thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int threads) override {
+    return kernels::cpu::thin(rows_, frame, goal, threads);
+  }
   Loo leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) override;
   double check_seconds() const override { return preparer_->check_seconds(); }
 

@@ -3,6 +3,7 @@
 #include "host/design/encoding_json.hpp"
 #include "host/rows/local_table.hpp"
 #include "host/rows/protocol.hpp"
+#include "logis/devices.hpp"
 #include "logis/parts.hpp"
 
 namespace logis {
@@ -88,6 +89,12 @@ class Part::Impl {
     return likelihood(request.step).match_moments(request.gaussian);
   }
   std::vector<double> answer(const Evaluate& request) { return likelihood(request.step).evaluate(request.points); }
+
+  kernels::ThinnedRows answer(const ThinRows& request) {
+    const double share = static_cast<double>(rows_->count()) / static_cast<double>(plan_.first_used_rows.back());
+    return rows_->thin(request.frame, request.goal.for_part(share, plan_.first_used_rows.at(index_)),
+                       thread_count(compute_.threads));
+  }
 
   Loo answer(const LeaveEachRowOut& request) {
     kernels::DrawSet set = request.set;

@@ -55,6 +55,9 @@ LOGIS_FIELDS(host::NumberSpread, count, mean, squares, min, max, has_inner_value
 LOGIS_FIELDS(host::ColumnValues, counts, cells, weight, mean, spread)
 LOGIS_FIELDS(host::ValueSummary, rows, dropped, labels, columns, sample, sample_frequencies, sample_rows, totals, group_levels, weight_sums)
 LOGIS_FIELDS(host::FetchedRows, width, features, observations)
+LOGIS_FIELDS(kernels::ThinnedRows, rows, odd_variance, even_variance, is_abandoned)
+LOGIS_FIELDS(kernels::ThinningGoal, variance, least_rows, most_rows, seed)
+LOGIS_FIELDS(host::ThinRows, frame, goal)
 LOGIS_FIELDS(host::ColumnScales, centre, scale)
 LOGIS_FIELDS(host::Work, pairs, width, bytes, calls, doubles)
 LOGIS_FIELDS(host::Plan, filter, first_rows, first_used_rows, encoding, scales, work, avoids_gpus)
@@ -78,8 +81,9 @@ void serialize(Archive& /*archive*/, logis::host::CheckRows& /*request*/) {}
 
 template <class Archive>
 void serialize(Archive& archive, logis::kernels::DrawSet& set) {
-  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic, borrowed_effects] = set;
-  archive(frame, stored, count, radius, weights, arithmetic);
+  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic, borrowed_effects, largest_normal_variance,
+         mean] = set;
+  archive(frame, stored, count, radius, weights, arithmetic, largest_normal_variance, mean);
 }
 
 }  // namespace cereal

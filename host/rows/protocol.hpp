@@ -36,6 +36,12 @@ struct FetchRows {
   size_t step;
 };
 
+struct ThinRows {
+  using Result = kernels::ThinnedRows;
+  kernels::Frame frame;
+  kernels::ThinningGoal goal;  ///< For the whole table.
+};
+
 struct LeaveEachRowOut {
   using Result = Loo;
   kernels::DrawSet set;  ///< Its draws travel beside it.
@@ -78,8 +84,8 @@ struct SumGradientChanges {
   FramedDraws at;
 };
 
-using Request = std::variant<CountCells, SummariseValues, CheckRows, SumColumns, FetchRows, LeaveEachRowOut, Expand,
-                             MatchMoments, Evaluate, SumRemainders, SumGradientChanges>;
+using Request = std::variant<CountCells, SummariseValues, CheckRows, SumColumns, FetchRows, ThinRows, LeaveEachRowOut,
+                             Expand, MatchMoments, Evaluate, SumRemainders, SumGradientChanges>;
 
 /// How a part sums its rows.
 struct Route {
@@ -90,8 +96,8 @@ struct Route {
 
 struct Reply {
   /// Nothing, from a part that has no rows left.
-  std::variant<std::monostate, TableCellCounts, ValueSummary, CheckedRows, kernels::ColumnStatistics, FetchedRows, Loo,
-               kernels::Quadratic, std::vector<double>, std::vector<float>>
+  std::variant<std::monostate, TableCellCounts, ValueSummary, CheckedRows, kernels::ColumnStatistics, FetchedRows,
+               kernels::ThinnedRows, Loo, kernels::Quadratic, std::vector<double>, std::vector<float>>
       result{};
   Route route{};
   std::string gpu_failure{};  ///< Why the CPU took over, if it has just done so.

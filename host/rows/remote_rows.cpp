@@ -184,6 +184,13 @@ std::unique_ptr<kernels::Likelihood> RemoteRows::likelihood(kernels::Backend& ba
   return backend.likelihood(sample_.view());
 }
 
+kernels::ThinnedRows RemoteRows::thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int /*threads*/) {
+  kernels::ThinnedRows all;
+  ask(ThinRows{frame, goal}, reporting("thinning the rows"),
+      [&](const kernels::ThinnedRows& part) { all.merge(part); });
+  return all;
+}
+
 Loo RemoteRows::leave_one_out(kernels::Backend& /*backend*/, const kernels::DrawSet& draws, double pareto_k_limit) {
   Loo all;
   ask(LeaveEachRowOut{draws, {draws.draws.begin(), draws.draws.end()}, pareto_k_limit},

@@ -26,6 +26,7 @@ class RemoteRows final : public EncodableTable, public RowSource {
   FetchedRows fetch(const std::vector<size_t>& columns, size_t step) override;
   void standardise(const ColumnScales& scales) override { plan_.scales = scales; }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
+  kernels::ThinnedRows thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int threads) override;
   Loo leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) override;
   std::optional<Notice> fallback_notice() const override { return fallback_notice_; }
 

@@ -3,6 +3,7 @@
 
 #include "host/base/devices.hpp"
 #include "host/design/table_source.hpp"
+#include "kernels/cpu/thinning.hpp"
 #include "logis/model.hpp"
 
 namespace logis::host {
@@ -56,6 +57,9 @@ class RowSource {
 
   /// Of every `step`-th row, or of some sample like it. Rows that are at hand are summed by `backend`.
   virtual std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) = 0;
+
+  /// The rows must be in host memory.
+  virtual kernels::ThinnedRows thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int threads) = 0;
 
   /// Only what belongs to each row, and the sum of their effective parameters.
   virtual Loo leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) = 0;

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kStripeBytes = size_t{4} << 20U;  // shared by the threads, in L3
 constexpr size_t kFloatSumRows = 16 * kBlockRows;  // rows summed in float before the sum moves to double
 constexpr size_t kTasksInStripe = 128;
+constexpr size_t kColumnsLikeASlope = 16;
 
 template <class Operand>
 struct Stripe {
@@ -27,7 +28,11 @@ class CpuLikelihood final : public Likelihood {
   CpuLikelihood(Rows rows, int threads, size_t cache_bytes)
       : rows_(std::move(rows)), threads_(threads), cache_bytes_(cache_bytes) {}
 
-  Quadratic expand(std::span<const double> point) override { return cpu::expand(rows_, point, threads_); }
+  Quadratic expand(std::span<const double> point) override { return cpu::expand(rows_, point, true, threads_); }
+  Quadratic expand_to_slope(std::span<const double> point) override {
+    return cpu::expand(rows_, point, false, threads_);
+  }
+  size_t slopes_in_expansion() const override { return 1 + rows_.width() / kColumnsLikeASlope; }
   Quadratic match_moments(const Frame& gaussian) override { return cpu::match_moments(rows_, gaussian, threads_); }
   std::vector<double> evaluate(std::span<const double> points) override {
     return cpu::evaluate(rows_, points, threads_);
@@ -174,7 +179,7 @@ class CpuLikelihood final : public Likelihood {
         block.read(first_row + first, count);
         for (size_t r = 0; r < count; ++r) {
           auto& terms = stripe.terms[first + r];
-          terms = row_terms<RealOf<Operand>>(block.logit(r), rows_.outcome.at(first_row + first + r).total_trials());
+          terms = row_terms<RealOf<Operand>>(block.logits()[r], rows_.outcome.at(first_row + first + r).total_trials());
           terms.sign *= pack_row(block.row(r), width, &stripe.values[(first + r) * depth_of<Operand>(width)]);
         }
       }

@@ -135,3 +135,7 @@ inline double dot(const double* a, const double* b, size_t padded_count) {
   for (size_t j = 0; j < padded_count; j += kLanes<double>) sum = mul_add(load(a + j), load(b + j), sum);
   return sum_of(sum);
 }
+
+inline void dots(const double* a, size_t stride, const double* b, size_t b_stride, size_t rows, double* out) {
+  for (size_t r = 0; r < rows; ++r) out[r] = dot(a + r * stride, b + r * b_stride, stride);
+}

@@ -13,6 +13,9 @@ namespace logis::kernels::cpu {
 /// Rows handled at a time: whole register tiles and whole vectors, with a panel of products well inside L1.
 inline constexpr size_t kBlockRows = 48;
 
+/// One number for each row of a block. Loops may also read and write the rest.
+using BlockValues = std::array<double, kBlockRows>;
+
 template <class Operand>
 size_t depth_of(size_t width) {
   return (std::is_integral_v<Operand> ? divide_up(width, 2) : width) + loops().operand<Operand>().extra_depth;
@@ -22,11 +25,11 @@ class PackedFrame {
  public:
   explicit PackedFrame(const Frame& frame) : width_(frame.centre.size()), centre_(padded<double>(width_), 0) {
     std::copy(frame.centre.begin(), frame.centre.end(), centre_.data());
-    for (size_t first = 0; first < width_ && !frame.factor.empty(); first += kColumns) {
-      const size_t end = std::min(width_, first + kColumns);
-      const Buffer<double>& panel = panels_.emplace_back(end * kColumns, 0);
+    for (size_t first = 0; first < width_ && !frame.factor.empty(); first += columns_) {
+      const size_t end = std::min(width_, first + columns_);
+      const Buffer<double>& panel = panels_.emplace_back(end * columns_, 0);
       for (size_t j = first; j < end; ++j) {
-        for (size_t k = 0; k <= j; ++k) panel[k * kColumns + j - first] = frame.factor[j * width_ + k];
+        for (size_t k = 0; k <= j; ++k) panel[k * columns_ + j - first] = frame.factor[j * width_ + k];
       }
     }
   }
@@ -37,15 +40,15 @@ class PackedFrame {
   double* whiten(double* x, size_t rows, double* out) const {
     const size_t stride = padded<double>(width_);
     for (size_t p = 0; p < panels_.size(); ++p) {
-      const size_t first = p * kColumns;
-      loops().float64.multiply({x, stride, 1, panels_[p].data(), kColumns, out + first, stride, rows,
-                                std::min(width_, first + kColumns), std::min(kColumns, stride - first)});
+      const size_t first = p * columns_;
+      loops().float64.multiply({x, stride, 1, panels_[p].data(), columns_, out + first, stride, rows,
+                                std::min(width_, first + columns_), std::min(columns_, stride - first)});
     }
     return panels_.empty() ? x : out;
   }
 
  private:
-  static constexpr size_t kColumns = 32;
+  size_t columns_ = padded<double>(loops().tile_columns);
   size_t width_;
   Buffer<double> centre_;
   std::vector<Buffer<double>> panels_;  ///< Each stops at the diagonal.
@@ -63,9 +66,10 @@ class WhitenedBlock {
 
   void read(size_t first, size_t count) {
     simd_.real64.read_rows(rows_, first, count, x_.data(), stride_);
-    for (size_t r = 0; r < count; ++r) {
-      logit_[r] = simd_.dot(&x_[r * stride_], frame_.centre(), stride_) + rows_.outcome.offsets.at(first + r);
-    }
+    simd_.dots(x_.data(), stride_, frame_.centre(), 0, count_ = count, logits_.data());
+    const ColumnBlock& offsets = rows_.outcome.offsets;
+    for (size_t r = 0; r < count && (offsets.values != nullptr || offsets.constant != 0); ++r)
+      logits_[r] += offsets.at(first + r);
     whitened_ = frame_.whiten(x_.data(), count, scratch_.data());
   }
 
@@ -73,11 +77,20 @@ class WhitenedBlock {
     for (size_t j = 0; j < stride_; ++j) whitened_[r * stride_ + j] *= factor;
   }
 
-  double logit(size_t r) const { return logit_[r]; }
+  const BlockValues& logits() const { return logits_; }
   const double* row(size_t r) const { return whitened_ + r * stride_; }
-  double squared_length(size_t r) const { return simd_.dot(row(r), row(r), stride_); }
+  BlockValues squared_lengths() const { return dots(whitened_, stride_); }
+
+  /// Each row's t at one padded draw.
+  BlockValues changes_at(const double* draw) const { return dots(draw, 0); }
 
  private:
+  BlockValues dots(const double* others, size_t others_stride) const {
+    BlockValues out{};
+    simd_.dots(whitened_, stride_, others, others_stride, count_, out.data());
+    return out;
+  }
+
   const Loops& simd_ = loops();
   const Rows& rows_;
   const PackedFrame& frame_;
@@ -85,7 +98,8 @@ class WhitenedBlock {
   Buffer<double> x_;
   Buffer<double> scratch_;
   double* whitened_ = nullptr;
-  double logit_[kBlockRows] = {};
+  size_t count_ = 0;
+  BlockValues logits_{};
 };
 
 /// Draws in panels of depth x kPanel, padded with zeros.

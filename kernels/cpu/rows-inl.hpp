@@ -1,11 +1,26 @@
 // Loops over a block of rows in double: reading, column statistics, and Newton's terms.
 // Included by simd.cpp, once for each instruction set.
 
+constexpr ptrdiff_t kRowsAhead = 48;
+
 template <class Source, class Real>
 void read_block(const ColumnBlock& block, size_t first, size_t count, const double* HWY_RESTRICT centre,
                 const double* HWY_RESTRICT inverse_scale, Real* HWY_RESTRICT out, size_t stride) {
   const ptrdiff_t row_stride = block.row_stride;
   const Source* values = static_cast<const Source*>(block.values) + static_cast<ptrdiff_t>(first) * row_stride;
+  if constexpr (std::is_same_v<Source, Real> && sizeof(Real) == 8) {
+    if (block.column_stride == 1 && block.width >= kLanes<double>) {
+      const size_t last = block.width - kLanes<double>;  // this vector may overlap the one before
+      for (size_t r = 0; r < count; ++r, values += row_stride, out += stride) {
+        for (size_t j = 0; j < last; j += kLanes<double>) {
+          __builtin_prefetch(values + kRowsAhead * row_stride + j, 0, 2);
+          store((load(values + j) - load(centre + j)) * load(inverse_scale + j), out + j);
+        }
+        store((load(values + last) - load(centre + last)) * load(inverse_scale + last), out + last);
+      }
+      return;
+    }
+  }
   if (block.column_stride == 1 && block.width > 1) {
     for (size_t r = 0; r < count; ++r, values += row_stride) {
       for (size_t j = 0; j < block.width; ++j) {
@@ -146,11 +161,25 @@ inline void scale_rows(const double* x, size_t stride, const double* factor, siz
   }
 }
 
-inline void add_log_likelihoods(const double* logits, size_t padded_count, const Observation& row, double* sums) {
+inline void add_log_likelihoods(const double* logits, size_t padded_count, const Observation* rows, size_t count,
+                                double* sums) {
   using V = Vector<double>;
+  const V zero = splat<V>(0);
   for (size_t s = 0; s < padded_count; s += kLanes<double>) {
-    const V logit = load(logits + s) + splat<V>(row.offset);
-    store(load(sums + s) + log_likelihood(logit, splat<V>(row.total_successes()), splat<V>(row.total_failures())),
-          sums + s);
+    V sum = zero;
+    V excess = zero;  // of the product of 1 + e over one, so that rows of one trial share a logarithm
+    for (size_t r = 0; r < count; ++r) {
+      const V logit = load(logits + r * padded_count + s) + splat<V>(rows[r].offset);
+      const V successes = splat<V>(rows[r].total_successes());
+      const V failures = splat<V>(rows[r].total_failures());
+      if (rows[r].total_trials() != 1) {
+        sum = sum + log_likelihood(logit, successes, failures);
+        continue;
+      }
+      const V e = exponential(zero - magnitude(logit));
+      sum = sum + (successes * smaller(logit, zero) - failures * larger(logit, zero));
+      excess = mul_add(excess, splat<V>(1) + e, e);
+    }
+    store(load(sums + s) + (sum - exact_log_one_plus(excess)), sums + s);
   }
 }

@@ -1,6 +1,9 @@
-// Maps over rows. A few rows' products with all the draws stay in a thread's cache while they are reduced.
+// Maps over rows. A row whose logit is as good as normal needs only that logit's mean and variance. For the others, a
+// few rows' products with all the draws stay in a thread's cache while they are reduced.
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/packed.hpp"
+#include "kernels/cpu/quadratic_totals.hpp"
+#include "kernels/leave_one_out.hpp"
 #include "kernels/pareto.hpp"
 #include "kernels/scalar.hpp"
 
@@ -11,6 +14,17 @@ constexpr size_t kFewRows = 12;  // whole register tiles
 constexpr size_t kPairsInTask = size_t{1} << 21U;
 constexpr double kUsualBoundInSds = 5;
 constexpr size_t kTotalsStripe = 100 * kBlockRows;
+constexpr size_t kCellsInQuadraticTotals = size_t{1} << 19U;
+
+/// The mean and the variance of each of a block's logits.
+struct LogitMoments {
+  BlockValues means, variances;
+  double largest_normal_variance;
+
+  bool is_normal(size_t r, double trials = 1) const {
+    return variances[r] * trials * trials < largest_normal_variance && std::isfinite(means[r]);
+  }
+};
 
 template <class Operand>
 class CpuScorer final : public Scorer {
@@ -22,6 +36,7 @@ class CpuScorer final : public Scorer {
     double length;  ///< Of the whitened row, with what stands for its varying terms.
     double shrinking;
     Real scale;
+    bool is_normal;
     const Real* products;
   };
 
@@ -38,7 +53,11 @@ class CpuScorer final : public Scorer {
         tail_(pareto_tail_length(set.count)),
         radius_(set.radius),
         effects_(set.effects),
-        whitened_(!set.frame.factor.empty()) {
+        whitened_(!set.frame.factor.empty()),
+        largest_normal_variance_(set.largest_normal_variance),
+        mean_(padded<double>(set.width()), 0) {
+    std::ranges::copy(set.mean, mean_.data());
+    if (largest_normal_variance_ > 0) unpacked_draws_.assign(set.draws.begin(), set.draws.end());
     for (size_t s = 0; s < set.weights.size(); ++s) {
       const size_t lane = s / set.stored * lanes_ + s % set.stored;
       double_weights_[lane] = set.weights[s];
@@ -53,93 +72,190 @@ class CpuScorer final : public Scorer {
     const DrawLanes<float> float_lanes{nullptr, float_weights_.data(), sides_ == 2 ? &float_weights_[lanes_] : nullptr,
                                        lanes_};
     const bool needs_logits = out.lower != nullptr || out.below != nullptr;
-    for_each_row<float>(rows, needs_logits ? 4 * (lanes_ + kPanel) : 0, [&](const Row& row, float* scratch) {
-      if (!std::isfinite(row.logit + row.length)) {
-        for (double* column : {out.mean, out.sd, out.lower, out.upper, out.below}) {
-          if (column != nullptr) column[row.index] = NAN;
-        }
-        return;
-      }
-      const MeanAndSd moments = simd.real<Real>().probability_moments(
-          row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_),
-          whitened_ ? row.length : rows.varying.bound(row.index) / kUsualBoundInSds);
-      out.mean[row.index] = moments.mean;
-      out.sd[row.index] = moments.sd;
-      if (!needs_logits) return;
-      float* changes = scratch;
-      simd.real<Real>().write_changes(row.products, row.scale, lanes, changes);
-      if (out.lower != nullptr) {
-        const auto [lower, upper] =
-            simd.central_interval(changes, float_lanes, static_cast<float>(out.tail_share), scratch + lanes_);
-        out.lower[row.index] = scalar::sigmoid(row.logit + lower);
-        out.upper[row.index] = scalar::sigmoid(row.logit + upper);
-      }
-      if (out.below != nullptr)
-        out.below[row.index] =
-            simd.weight_under(changes, float_lanes, static_cast<float>(out.threshold_logit - row.logit));
-    });
+    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, bool* needs_draws) {
+      BlockValues means;
+      BlockValues sds;
+      simd.normal_probabilities(logits.means.data(), logits.variances.data(), padded<double>(count), means.data(),
+                                sds.data());
+      std::copy_n(means.begin(), count, out.mean + first);
+      std::copy_n(sds.begin(), count, out.sd + first);
+      // The draws' own quantiles are too noisy for any smooth formula to match them.
+      for (size_t r = 0; r < count; ++r) needs_draws[r] = needs_logits || !logits.is_normal(r);
+    };
+    for_each_row<float>(
+        rows, needs_logits ? 4 * (lanes_ + kPanel) : 0, by_moments, [&](const Row& row, float* scratch) {
+          if (!std::isfinite(row.logit + row.length)) {
+            for (double* column : {out.mean, out.sd, out.lower, out.upper, out.below}) {
+              if (column != nullptr) column[row.index] = NAN;
+            }
+            return;
+          }
+          if (!row.is_normal) {
+            const MeanAndSd moments = simd.real<Real>().probability_moments(
+                row.products, row.scale, lanes, ScoredRow(row.logit, row.length * radius_),
+                whitened_ ? row.length : rows.varying.bound(row.index) / kUsualBoundInSds);
+            out.mean[row.index] = moments.mean;
+            out.sd[row.index] = moments.sd;
+          }
+          if (!needs_logits) return;
+          float* changes = scratch;
+          simd.real<Real>().write_changes(row.products, row.scale, lanes, changes);
+          if (out.lower != nullptr) {
+            const auto [lower, upper] =
+                simd.central_interval(changes, float_lanes, static_cast<float>(out.tail_share), scratch + lanes_);
+            out.lower[row.index] = scalar::sigmoid(row.logit + lower);
+            out.upper[row.index] = scalar::sigmoid(row.logit + upper);
+          }
+          if (out.below != nullptr)
+            out.below[row.index] =
+                simd.weight_under(changes, float_lanes, static_cast<float>(out.threshold_logit - row.logit));
+        });
   }
 
   void add_totals(const Rows& rows, const std::int32_t* groups, double* const* totals) override {
-    const Loops& simd = loops();
-    const size_t capacity = std::min(kTotalsStripe, rows.count);
+    const bool has_normal_rows = largest_normal_variance_ > 0;
+    const size_t capacity =
+        std::min(std::max(kTotalsStripe, has_normal_rows ? kCellsInQuadraticTotals / padded<double>(rows.width()) : 0),
+                 rows.count);
     const Buffer<Operand> packed(capacity * draws_.depth());
-    std::vector<Row> stripe(capacity);
+    const Buffer<Term> terms(capacity);
     for (size_t start = 0; start < rows.count; start += capacity) {
       const size_t length = std::min(capacity, rows.count - start);
-      parallel_ranges(threads_, length, kBlockRows, [&](size_t first, size_t count) {
-        WhitenedBlock block(rows, frame_);
-        pack(block, rows, start + first, count, &packed[first * draws_.depth()], &stripe[first]);
+      QuadraticTotals quadratics({groups + start, has_normal_rows ? length : 0}, rows.width());
+      constexpr size_t kTask = 8 * kBlockRows;
+      std::vector<size_t> counts(divide_up(length, kTask));
+      parallel_ranges(threads_, length, kTask, [&](size_t first, size_t count) {
+        counts[first / kTask] = sort_out(rows, groups, start, start + first, count, quadratics,
+                                         &packed[first * draws_.depth()], &terms[first]);
       });
-      // Each draw's totals belong to one task, which takes the rows in order.
-      parallel_ranges(threads_, draws_.count(), kPanel, [&](size_t draw, size_t draws) {
-        alignas(kVectorBytes) Real products[kBlockRows * kPanel];
-        for (size_t r = 0; r < length; ++r) {
-          if (r % kBlockRows == 0) {
-            draws_.multiply(&packed[r * draws_.depth()], std::min(kBlockRows, length - r), draw / kPanel, products);
-          }
-          const Row& row = stripe[r];
-          if (groups[row.index] >= 0) add_effects(rows, row, draw, draws, products + r % kBlockRows * kPanel);
-          for (size_t side = 0; side < sides_ && groups[row.index] >= 0; ++side) {
-            simd.real<Real>().add_probabilities(products + r % kBlockRows * kPanel, side == 0 ? row.scale : -row.scale,
-                                                draws_.scale(draw / kPanel), row.logit,
-                                                rows.outcome.weights.at(row.index),
-                                                totals[groups[row.index]] + side * draws_.count() + draw, draws);
-          }
-        }
-      });
+      if (has_normal_rows) quadratics.add_to(totals, unpacked_draws_, sides_, threads_);
+      size_t paired = 0;
+      for (size_t task = 0; task < counts.size(); paired += counts[task++]) {
+        if (paired == task * kTask) continue;
+        std::copy_n(&packed[task * kTask * draws_.depth()], counts[task] * draws_.depth(),
+                    &packed[paired * draws_.depth()]);
+        std::copy_n(&terms[task * kTask], counts[task], &terms[paired]);
+      }
+      if (paired > 0) add_pairs(rows, groups, packed.data(), {terms.data(), paired}, totals);
     }
   }
 
   void leave_one_out(const Rows& rows, LeftOut* out) override {
-    const size_t count = sides_ * lanes_;
-    for_each_row<double>(rows, 3 * count, [&](const Row& row, double* scratch) {
+    const size_t draws = sides_ * lanes_;
+    const auto by_draws = [&](double logit, const Observation& row, double* scratch) {
+      return loops().leave_row_out(scratch, double_weights_.data(), draws, tail_, logit, row, scratch + draws);
+    };
+    // A normal row's ratios hardly vary, so their tail is that of the weights. Equal weights have none.
+    const double pareto_k = by_draws(0, {0, 1, 1, 0}, Buffer<double>(3 * draws, 0).data()).pareto_k;
+    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, bool* needs_draws) {
+      for (size_t r = 0; r < count; ++r) {
+        const Observation row = rows.outcome.at(first + r);
+        needs_draws[r] = !logits.is_normal(r, std::max(row.trials, 1.0));
+        if (!needs_draws[r])
+          out[first + r] =
+              normal_left_out(logits.means[r], logits.variances[r], row, std::isfinite(pareto_k) ? pareto_k : 0);
+      }
+    };
+    for_each_row<double>(rows, 3 * draws, by_moments, [&](const Row& row, double* scratch) {
       write_changes(row, scratch);
-      out[row.index] = loops().leave_row_out(scratch, double_weights_.data(), count, tail_, row.logit,
-                                             rows.outcome.at(row.index), scratch + count);
+      out[row.index] = by_draws(row.logit, rows.outcome.at(row.index), scratch);
     });
   }
 
  private:
-  void pack(WhitenedBlock& block, const Rows& rows, size_t first, size_t count, Operand* packed, Row* out) const {
-    const auto pack_row = loops().operand<Operand>().pack_row;
-    block.read(first, count);
-    for (size_t r = 0; r < count; ++r) {
-      const double length = std::sqrt(block.squared_length(r)) + length_like(rows.varying.bound(first + r), radius_);
-      const double shrinking = shrinking_for(length);
-      if (shrinking < 1) block.scale(r, shrinking);
-      out[r] = {first + r,
-                shrinking * block.logit(r),
-                shrinking * length,
-                shrinking,
-                pack_row(block.row(r), rows.width(), packed + r * draws_.depth()),
-                nullptr};
-    }
+  /// A row of a total. If it is normal, the quadratic stands for its probability.
+  struct Term {
+    Row row;
+    RowQuadratic quadratic;
+  };
+
+  LogitMoments moments_of(const WhitenedBlock& block) const {
+    LogitMoments moments{block.logits(), block.squared_lengths(), largest_normal_variance_};
+    if (largest_normal_variance_ > 0)
+      std::ranges::transform(moments.means, block.changes_at(mean_.data()), moments.means.begin(), std::plus());
+    return moments;
   }
 
-  /// Calls `body(row, scratch)` with the row's products, and a thread's array of `scratch_size` values.
-  template <class Scratch, class Body>
-  void for_each_row(const Rows& rows, size_t scratch_size, const Body& body) const {
+  /// Row r of the block, which is row `index` of them all.
+  Row pack(WhitenedBlock& block, const LogitMoments& moments, size_t r, const Rows& rows, size_t index,
+           Operand* packed) const {
+    const double length = std::sqrt(moments.variances[r]) + length_like(rows.varying.bound(index), radius_);
+    const double shrinking = shrinking_for(length);
+    if (shrinking < 1) block.scale(r, shrinking);
+    return {index,
+            shrinking * block.logits()[r],
+            shrinking * length,
+            shrinking,
+            loops().operand<Operand>().pack_row(block.row(r), rows.width(), packed),
+            moments.is_normal(r),
+            nullptr};
+  }
+
+  /// Gives `quadratics`, which begins at row `origin`, the rows that it can take. Packs the rest, and returns their
+  /// number.
+  size_t sort_out(const Rows& rows, const std::int32_t* groups, size_t origin, size_t start, size_t length,
+                  QuadraticTotals& quadratics, Operand* packed, Term* terms) const {
+    WhitenedBlock block(rows, frame_);
+    size_t paired = 0;
+    for (size_t first = start; first < start + length; first += kBlockRows) {
+      const size_t count = std::min(kBlockRows, start + length - first);
+      block.read(first, count);
+      const LogitMoments logits = moments_of(block);
+      std::array<BlockValues, 3> means{};  // of the probability and its derivatives
+      if (largest_normal_variance_ > 0)
+        loops().normal_quadratics(logits.means.data(), logits.variances.data(), padded<double>(count), means[0].data(),
+                                  means[1].data(), means[2].data());
+      for (size_t r = 0; r < count; ++r) {
+        const size_t index = first + r;
+        const double shift = logits.means[r] - block.logits()[r];
+        const double half_curvature = means[2][r] / 2;
+        const RowQuadratic quadratic{
+            means[0][r] - means[1][r] * shift + half_curvature * (shift * shift - logits.variances[r]),
+            means[1][r] - means[2][r] * shift, half_curvature};
+        if (quadratics.takes(index - origin) && logits.is_normal(r)) {
+          quadratics.set(index - origin, block.row(r), quadratic, rows.outcome.weights.at(index));
+        } else if (groups[index] >= 0) {
+          if (quadratics.takes(index - origin)) quadratics.set(index - origin, nullptr, {}, 0);
+          terms[paired] = {pack(block, logits, r, rows, index, packed + paired * draws_.depth()), quadratic};
+          ++paired;
+        }
+      }
+    }
+    return paired;
+  }
+
+  /// Each draw's totals belong to one task, which takes the rows in order.
+  void add_pairs(const Rows& rows, const std::int32_t* groups, const Operand* packed, std::span<const Term> terms,
+                 double* const* totals) const {
+    const RealLoops<Real>& simd = loops().real<Real>();
+    parallel_ranges(threads_, draws_.count(), kPanel, [&](size_t draw, size_t draws) {
+      alignas(kVectorBytes) Real products[kBlockRows * kPanel];
+      const Real* scale = draws_.scale(draw / kPanel);
+      for (size_t r = 0; r < terms.size(); ++r) {
+        if (r % kBlockRows == 0)
+          draws_.multiply(packed + r * draws_.depth(), std::min(kBlockRows, terms.size() - r), draw / kPanel, products);
+        const Row& row = terms[r].row;
+        const RowQuadratic& quadratic = terms[r].quadratic;
+        const double weight = rows.outcome.weights.at(row.index);
+        Real* own = products + r % kBlockRows * kPanel;
+        add_effects(rows, row, draw, draws, own);
+        for (size_t side = 0; side < sides_; ++side) {
+          const Real row_scale = side == 0 ? row.scale : -row.scale;
+          double* sums = totals[groups[row.index]] + side * draws_.count() + draw;
+          row.is_normal ? simd.add_quadratics(own, row_scale, scale,
+                                              {weight * quadratic.constant, weight * quadratic.slope,
+                                               weight * quadratic.half_curvature},
+                                              sums, draws)
+                        : simd.add_probabilities(own, row_scale, scale, row.logit, weight, sums, draws);
+        }
+      }
+    });
+  }
+
+  /// Calls `by_moments(first, count, moments, needs_draws)` on each block, if some rows may be normal. Then it calls
+  /// `by_draws(row, scratch)` with the products of each row that needs them, and a thread's array of `scratch_size`.
+  template <class Scratch, class ByMoments, class ByDraws>
+  void for_each_row(const Rows& rows, size_t scratch_size, const ByMoments& by_moments, const ByDraws& by_draws) const {
     // The more draws there are, the more rows must share each pass over them.
     const size_t shared_rows = lanes_ * draws_.depth() > 100'000 && lanes_ < 50'000 ? kBlockRows : kFewRows;
     const size_t stride = lanes_ + padded<Real>(1);  // not a power of two, which would alias in cache
@@ -147,23 +263,35 @@ class CpuScorer final : public Scorer {
                                       round_up(rows.count / (8 * static_cast<size_t>(threads_)) + 1, kBlockRows));
     parallel_ranges(threads_, rows.count, task_rows, [&](size_t start, size_t length) {
       WhitenedBlock block(rows, frame_);
-      const Buffer<Operand> packed(std::min(length, kBlockRows) * draws_.depth());
+      const Buffer<Operand> packed(std::min(length, shared_rows) * draws_.depth());
       const Buffer<Real> products(std::min(length, shared_rows) * stride);
       const Buffer<Scratch> scratch(scratch_size);
-      Row prepared[kBlockRows];
+      Row waiting[kBlockRows];
+      size_t waiting_count = 0;
+      const auto finish_waiting = [&] {
+        for (size_t panel = 0; panel < draws_.panels() && waiting_count > 0; ++panel)
+          draws_.multiply(packed.data(), waiting_count, panel, &products[panel * kPanel], stride);
+        for (size_t k = 0; k < waiting_count; ++k) {
+          add_effects(rows, waiting[k], 0, draws_.count(), &products[k * stride]);
+          waiting[k].products = &products[k * stride];
+          by_draws(waiting[k], scratch.data());
+        }
+        waiting_count = 0;
+      };
       for (size_t first = start; first < start + length; first += kBlockRows) {
         const size_t count = std::min(kBlockRows, start + length - first);
-        pack(block, rows, first, count, packed.data(), prepared);
+        block.read(first, count);
+        const LogitMoments moments = moments_of(block);
+        bool needs_draws[kBlockRows];
+        std::ranges::fill(needs_draws, true);
+        if (largest_normal_variance_ > 0) by_moments(first, count, moments, needs_draws);
         for (size_t r = 0; r < count; ++r) {
-          for (size_t panel = 0; panel < draws_.panels() && r % shared_rows == 0; ++panel) {
-            draws_.multiply(&packed[r * draws_.depth()], std::min(shared_rows, count - r), panel,
-                            &products[panel * kPanel], stride);
-          }
-          add_effects(rows, prepared[r], 0, draws_.count(), &products[r % shared_rows * stride]);
-          prepared[r].products = &products[r % shared_rows * stride];
-          body(prepared[r], scratch.data());
+          if (!needs_draws[r]) continue;
+          waiting[waiting_count] = pack(block, moments, r, rows, first + r, &packed[waiting_count * draws_.depth()]);
+          if (++waiting_count == shared_rows) finish_waiting();
         }
       }
+      finish_waiting();
     });
   }
 
@@ -194,6 +322,9 @@ class CpuScorer final : public Scorer {
   double radius_;
   Cells<const float> effects_;
   bool whitened_;
+  double largest_normal_variance_;
+  Buffer<double> mean_;
+  std::vector<float> unpacked_draws_;  ///< Only if some rows may be normal.
 };
 
 }  // namespace

@@ -68,13 +68,23 @@ MeanAndSd probability_moments(const Real* products, Real row_scale, const DrawLa
 template <class Real>
 void add_probabilities(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
                        double* totals, size_t count) {
-  using V = Vector<Real>;
+  using V = Bundle<Real>;
   Real probability[kPanel];
-  for (size_t s = 0; s < kPanel; s += kLanes<Real>) {
-    store(sigmoid(mul_add(load(products + s) * load(scale + s), splat<V>(row_scale), splat<V>(logit))),
+  for (size_t s = 0; s < kPanel; s += V::kCount) {
+    store(sigmoid(mul_add(load_bundle(products + s) * load_bundle(scale + s), splat<V>(row_scale), splat<V>(logit))),
           probability + s);
   }
   for (size_t s = 0; s < count; ++s) totals[s] += weight * probability[s];
+}
+
+template <class Real>
+void add_quadratics(const Real* HWY_RESTRICT products, Real row_scale, const Real* HWY_RESTRICT scale,
+                    const std::array<double, 3>& coefficients, double* HWY_RESTRICT totals, size_t count) {
+  const auto [constant, slope, half_curvature] = coefficients;
+  for (size_t s = 0; s < count; ++s) {
+    const double t = products[s] * scale[s] * row_scale;
+    totals[s] += constant + t * (slope + t * half_curvature);
+  }
 }
 
 template <class Real>

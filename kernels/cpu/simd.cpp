@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
+#include <string_view>
 #include <utility>
 
 #include "kernels/cpu/buffer.hpp"
@@ -34,6 +36,7 @@ namespace logis::kernels::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/draws-inl.hpp"
 #include "kernels/cpu/leave_one_out-inl.hpp"
 #include "kernels/cpu/multiply-inl.hpp"
+#include "kernels/cpu/normal_rows-inl.hpp"
 #include "kernels/cpu/operands-inl.hpp"
 #include "kernels/cpu/quantiles-inl.hpp"
 #include "kernels/cpu/rows-inl.hpp"
@@ -59,10 +62,14 @@ const Loops* table() {
     {multiply<float>, copy_row<float>, copy_panel<float>},
     {multiply<double>, copy_row<double>, copy_panel<double>},
     {read_rows<float>, add_remainders<float>, probability_moments<float>, write_changes<float>,
-     add_probabilities<float>, add_effect<float>, sum_float_levels, Bundle<float>::kCount},
+     add_probabilities<float>, add_quadratics<float>, add_effect<float>, sum_float_levels, Bundle<float>::kCount},
     {read_rows<double>, add_remainders<double>, probability_moments<double>, write_changes<double>,
-     add_probabilities<double>, add_effect<double>, sum_double_levels, kLanes<double>},
-    dot,
+     add_probabilities<double>, add_quadratics<double>, add_effect<double>, sum_double_levels, kLanes<double>},
+    kBundleVectors * kLanes<double>,
+    dots,
+    normal_probabilities,
+    normal_quadratics,
+    remainder_variances,
     newton_terms,
     scale_rows,
     add_log_likelihoods,
@@ -97,7 +104,13 @@ namespace logis::kernels::cpu {
 namespace {
 
 const Loops*& chosen() {
-  static const Loops* loops = usable_loops().front();
+  static const Loops* loops = [] {
+    const std::vector<const Loops*> usable = usable_loops();
+    const char* wanted = std::getenv("LOGIS_INSTRUCTION_SET");  // NOLINT(concurrency-mt-unsafe): nothing here sets any
+    const auto found =
+        std::ranges::find(usable, std::string_view(wanted == nullptr ? "" : wanted), &Loops::instruction_set);
+    return found == usable.end() ? usable.front() : *found;
+  }();
   return loops;
 }
 

@@ -69,6 +69,9 @@ struct RealLoops {
   /// Adds weight * sigmoid(logit + t) for one panel.
   void (*add_probabilities)(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
                             double* totals, size_t count);
+  /// The same for a quadratic in t, whose coefficients include the weight.
+  void (*add_quadratics)(const Real* products, Real row_scale, const Real* scale,
+                         const std::array<double, 3>& coefficients, double* totals, size_t count);
   /// Adds the multiple of a varying effect to a row's products, whose scales must be one.
   void (*add_effect)(const float* draws, Real multiplier, Real* products, size_t count);
   /// For `level_lanes` draws.
@@ -85,15 +88,28 @@ struct Loops {
   RealLoops<float> real32;
   RealLoops<double> real64;
 
-  double (*dot)(const double* a, const double* b, size_t padded_count);
+  size_t tile_columns;  ///< The doubles across a register tile.
+
+  /// out[r] = a[r] . b[r], for padded rows. With a `b_stride` of zero, every row shares one b.
+  void (*dots)(const double* a, size_t stride, const double* b, size_t b_stride, size_t rows, double* out);
+  /// The mean and the sd of the probability.
+  void (*normal_probabilities)(const double* logits, const double* variances, size_t padded_count, double* means,
+                               double* sds);
+  /// The means of the probability and of its first two derivatives, which give the quadratic that is nearest to it.
+  void (*normal_quadratics)(const double* logits, const double* variances, size_t padded_count, double* means,
+                            double* slopes, double* curvatures);
+  /// The mean squares of one trial's terms of order three and four.
+  void (*remainder_variances)(const double* logits, const double* variances, size_t padded_count, double* odd,
+                              double* even);
   /// Returns the log-likelihood of the rows.
   double (*newton_terms)(const double* logits, const double* successes, const double* failures, size_t padded_count,
                          double* slope, double* curvature);
   /// out[r][j] = x[r][j] * factor[r].
   void (*scale_rows)(const double* x, size_t stride, const double* factor, size_t rows, size_t padded_width,
                      double* out, size_t out_stride);
-  /// Adds one row's log-likelihood at each of some logits.
-  void (*add_log_likelihoods)(const double* logits, size_t padded_count, const Observation& row, double* sums);
+  /// Adds the log-likelihoods of at most a thousand rows at each of some points. `logits` is rows x points.
+  void (*add_log_likelihoods)(const double* logits, size_t padded_count, const Observation* rows, size_t count,
+                              double* sums);
   /// Clips x in place, and merges its columns into `sums`.
   void (*add_column_sums)(double* x, size_t stride, size_t rows, const double* weight, std::span<const Clip> clips,
                           std::span<ColumnSums> sums);
@@ -134,7 +150,8 @@ struct Loops {
 /// For each instruction set that this CPU has, the fastest first.
 std::vector<const Loops*> usable_loops();
 
-/// The fastest, unless a test has chosen others while no kernel ran.
+/// The fastest, unless the variable LOGIS_INSTRUCTION_SET names others, or a test has chosen others while no kernel
+/// ran.
 const Loops& loops();
 void choose_loops(const Loops& loops);
 

@@ -1,0 +1,72 @@
+#include "host/inference/thinned_remainder.hpp"
+
+#include "host/base/memory.hpp"
+#include "kernels/random.hpp"
+
+namespace logis::host {
+namespace {
+
+constexpr double kThinningError = 0.0015;        // nats
+constexpr double kLargestThinningError = 0.002;  // as the whole pass finds it
+constexpr double kLeastKeptRows = 2000;          // cost no more than the draws themselves
+constexpr double kLargestKeptShare = 0.7;
+constexpr double kMostKeptBytes = 0x1p27;
+constexpr double kMemoryShareForKeptRows = 0.125;
+
+// A typical table keeps this many rows times the cube of its coefficients, over its rows. One that seems to need a few
+// times all its rows may still need few, if some rows matter far more than others.
+constexpr double kUsualKeptRows = 9e4;
+constexpr double kMostHopefulShare = 4;
+
+double usual_share(double rows, double coefficients, const Compute& compute) {
+  if (compute.precision == Precision::float64) return HUGE_VAL;
+  return std::max(kUsualKeptRows * std::pow(coefficients, 3) / rows,
+                  kMostHopefulShare * kMostHopefulShare * kLeastKeptRows) /
+         rows;
+}
+
+}  // namespace
+
+double expected_kept_share(double rows, double coefficients, const Compute& compute) {
+  return std::min(usual_share(rows, coefficients, compute), 1.0);
+}
+
+std::unique_ptr<ThinnedRemainder> ThinnedRemainder::make(Problem& problem, const Gaussian& frame) {
+  const Compute& compute = problem.options.compute;
+  const auto rows = static_cast<double>(problem.row_count);
+  const auto width = static_cast<double>(problem.size());
+  if (problem.likelihood().device() != "cpu" || usual_share(rows, width, compute) > kMostHopefulShare) return nullptr;
+  const double bytes = std::min(kMostKeptBytes, kMemoryShareForKeptRows * memory_limit(compute));
+  const kernels::RandomBits bits = kernels::random_bits({problem.options.seed, ~0U}, 0);
+  problem.report("thinning the rows", 0);
+  kernels::ThinnedRows thinned = problem.rows().thin(
+      frame.frame(),
+      {kThinningError * kThinningError, kLeastKeptRows,
+       std::min(kLargestKeptShare * rows, bytes / (sizeof(double) * width + sizeof(kernels::Observation))),
+       std::uint64_t{bits.word[0]} << 32U | bits.word[1]},
+      problem.threads);
+  if (thinned.is_abandoned || thinned.rows.observations.empty() ||
+      !(thinned.odd_variance + thinned.even_variance < kLargestThinningError * kLargestThinningError))
+    return nullptr;
+  return std::make_unique<ThinnedRemainder>(problem, frame, std::move(thinned));
+}
+
+ThinnedRemainder::ThinnedRemainder(Problem& problem, const Gaussian& frame, kernels::ThinnedRows thinned)
+    : thinned_(std::move(thinned)), likelihood_(problem.backend().likelihood(thinned_.rows.view())) {
+  likelihood_->set_frame(frame.frame());
+  likelihood_->on_progress = [&problem](double share) { problem.progress(share); };
+}
+
+double ThinnedRemainder::error_growth(double squared_radius) const {
+  const double stretch = std::max(squared_radius / static_cast<double>(thinned_.rows.width), 1.0);
+  const double variance = std::pow(stretch, 3) * (thinned_.odd_variance + stretch * thinned_.even_variance);
+  return std::max(std::sqrt(variance) / kThinningError, 1.0);
+}
+
+// The square of a normal's fourth moment is 9 / 15 of its sixth, and 9 / 105 of its eighth.
+ThinningErrors ThinnedRemainder::errors() const {
+  return {std::sqrt(thinned_.even_variance * 9 / 105),
+          std::sqrt(thinned_.odd_variance * 9 / 15 / static_cast<double>(thinned_.rows.width))};
+}
+
+}  // namespace logis::host

@@ -1,0 +1,111 @@
+#include "kernels/cpu/thinning.hpp"
+
+#include "kernels/cpu/packed.hpp"
+#include "kernels/random.hpp"
+
+namespace logis::kernels {
+
+void ThinnedRows::merge(const ThinnedRows& later) {
+  rows.width = std::max(rows.width, later.rows.width);
+  rows.features.insert(rows.features.end(), later.rows.features.begin(), later.rows.features.end());
+  rows.observations.insert(rows.observations.end(), later.rows.observations.begin(), later.rows.observations.end());
+  odd_variance += later.odd_variance;
+  even_variance += later.even_variance;
+  is_abandoned |= later.is_abandoned;
+}
+
+namespace cpu {
+namespace {
+
+constexpr double kLargestThinnedVariance = 0.1;  // of a logit; beyond it the series does not tell the remainder's size
+constexpr size_t kRowsToSetThreshold = 8000;
+constexpr size_t kLeastStepToSetThreshold = 7;
+constexpr size_t kThinnedInTask = 128 * kBlockRows;
+constexpr double kThresholdStep = 1.3;
+
+struct RemainderSize {
+  double odd_variance, even_variance;
+  bool must_be_kept;
+
+  double variance() const { return odd_variance + even_variance; }
+  double chance(double threshold) const { return must_be_kept ? 1 : std::min(std::sqrt(variance()) / threshold, 1.0); }
+};
+
+/// Calls `body(row, size)` for a run of rows.
+template <class Body>
+void for_each_size(const Rows& rows, const PackedFrame& frame, size_t start, size_t length, const Body& body) {
+  WhitenedBlock block(rows, frame);
+  BlockValues odd;
+  BlockValues even;
+  for (size_t first = start; first < start + length; first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, start + length - first);
+    block.read(first, count);
+    const BlockValues variances = block.squared_lengths();
+    loops().remainder_variances(block.logits().data(), variances.data(), padded<double>(count), odd.data(),
+                                even.data());
+    for (size_t r = 0; r < count; ++r) {
+      const double trials = rows.outcome.trials.at(first + r) * rows.outcome.weights.at(first + r);
+      body(first + r, RemainderSize{trials * trials * odd[r], trials * trials * even[r],
+                                    trials > 0 && !(variances[r] < kLargestThinnedVariance)});
+    }
+  }
+}
+
+/// The size from which every row is kept, judged from a sample. Zero if that would keep too many.
+double threshold_for(const Rows& rows, const PackedFrame& frame, const ThinningGoal& goal, int threads) {
+  const size_t step = std::max(rows.count / kRowsToSetThreshold, kLeastStepToSetThreshold) | 1U;
+  const Rows sample = rows.slice(0, divide_up(rows.count, step), step);
+  std::vector<RemainderSize> sizes(sample.count);
+  parallel_ranges(threads, sample.count, 16 * kBlockRows, [&](size_t start, size_t length) {
+    for_each_size(sample, frame, start, length, [&](size_t r, const RemainderSize& size) { sizes[r] = size; });
+  });
+  const double rows_for_each = static_cast<double>(rows.count) / static_cast<double>(sample.count);
+  std::vector<double> sds;
+  double sum = 0;
+  for (const RemainderSize& size : sizes) sum += size.must_be_kept ? 0 : sds.emplace_back(std::sqrt(size.variance()));
+  if (sum == 0) return sds.size() == sizes.size() ? HUGE_VAL : 0;
+  for (double threshold = rows_for_each * sum / goal.least_rows;; threshold /= kThresholdStep) {
+    auto kept = static_cast<double>(sizes.size() - sds.size());
+    double variance = 0;
+    for (const double sd : sds) {
+      kept += std::min(sd, threshold) / threshold;
+      variance += sd * std::max(threshold - sd, 0.0);
+    }
+    if (!(rows_for_each * kept <= goal.most_rows)) return 0;
+    if (rows_for_each * variance <= goal.variance) return threshold;
+  }
+}
+
+}  // namespace
+
+ThinnedRows thin(const Rows& rows, const Frame& frame, const ThinningGoal& goal, int threads) {
+  const PackedFrame packed(frame);
+  const double threshold = threshold_for(rows, packed, goal, threads);
+  if (threshold == 0) return {.is_abandoned = true};
+  std::vector<ThinnedRows> parts(divide_up(rows.count, kThinnedInTask));
+  parallel_ranges(threads, rows.count, kThinnedInTask, [&](size_t start, size_t length) {
+    ThinnedRows part{{rows.width()}};
+    for_each_size(rows, packed, start, length, [&](size_t r, const RemainderSize& size) {
+      const double chance = size.chance(threshold);
+      if (!(chance > 0)) return;
+      const double weight = 1 / chance;
+      part.odd_variance += size.must_be_kept ? 0 : size.odd_variance * (weight - 1);
+      part.even_variance += size.must_be_kept ? 0 : size.even_variance * (weight - 1);
+      if (cheap_uniform(goal.seed + r) >= chance) return;
+      part.rows.observations.emplace_back(rows.outcome.at(r)).weight *= weight;
+      part.rows.features.resize(part.rows.features.size() + rows.width());
+      loops().real64.read_rows(rows, r, 1, &part.rows.features.end()[-static_cast<ptrdiff_t>(rows.width())],
+                               rows.width());
+    });
+    parts[start / kThinnedInTask] = std::move(part);
+  });
+  ThinnedRows whole;
+  size_t kept = 0;
+  for (const ThinnedRows& part : parts) kept += part.rows.observations.size();
+  whole.rows.features.reserve(kept * rows.width());
+  for (ThinnedRows& part : parts) whole.merge(std::exchange(part, {}));
+  return whole;
+}
+
+}  // namespace cpu
+}  // namespace logis::kernels
