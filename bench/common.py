@@ -116,8 +116,11 @@ class Finished(NamedTuple):
 
 
 def run(*command: object, environment: dict[str, str] | None = None, statuses: Sequence[int] = (0,)) -> Finished:
-    """Run a whole process. A peer's BLAS is left to choose its own kernels."""
-    free = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")} | (environment or {})
+    """Run a whole process. A peer's BLAS is left to choose its own kernels, unless logis is held back too."""
+    is_capped = "LOGIS_INSTRUCTION_SET" in os.environ
+    free = {name: value for name, value in os.environ.items() if is_capped or not name.startswith("OPENBLAS_")} | (
+        environment or {}
+    )
     words = list(map(str, command))
     elapsed, done = timed(lambda: subprocess.run(words, capture_output=True, text=True, env=free, check=False))
     if done.returncode not in statuses:

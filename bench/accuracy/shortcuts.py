@@ -50,7 +50,7 @@ def compare_file(case: dict[str, Any], options: Any, report: common.Report) -> N
             columns=lambda j: f"V{j + 1}"
         )
     else:
-        rows = pd.read_csv(case["file"], nrows=ROWS, sep=None, engine="python")
+        rows = pd.read_csv(case["file"], nrows=ROWS, sep=None, engine="python", na_values=" ")
     numbers = [name for name in rows.select_dtypes("number") if name in list(model.coef_names_)]
     far = rows.assign(**{str(name): rows[name].mean() + 10 * (rows[name] - rows[name].mean()) for name in numbers})
     both = pd.concat([rows, far])

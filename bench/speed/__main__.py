@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import os
+import sys
 import warnings
 from pathlib import Path
 
@@ -14,6 +16,7 @@ ON_EACH_DEVICE = {
     "fit-peers": "against_peers.run_fits",
     "predict-peers": "against_peers.run_predictions",
     "sklearn": "against_sklearn.run",
+    "after-fit": "against_sklearn.run_after_fit",
     "cases": "cases.run",
     "floors": "floors.run",
     "cliffs": "cliffs.run",
@@ -29,6 +32,15 @@ ONCE = {
     "choice": "features.run_choice",
     "gpu-counts": "gpu_counts.run",
 }
+AVX2 = {
+    "LOGIS_INSTRUCTION_SET": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 
 def main() -> None:
@@ -36,7 +48,10 @@ def main() -> None:
     parser = common.parser(__doc__, list(sections), device=None)
     parser.add_argument("--inputs", nargs="+", help="only these inputs, workloads or data sets")
     parser.add_argument("--chart", type=Path, help="draw the headline ratios in this SVG file")
+    parser.add_argument("--avx2", action="store_true", help="keep logis and its peers from using AVX-512")
     options = parser.parse_args()
+    if options.avx2 and not os.environ.items() >= AVX2.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)  # the libraries read these as they load
     if unknown := set(options.names) - set(sections):
         parser.error(f"no section {', '.join(unknown)}; choose from {', '.join(sections)}")
     listed = json.loads(common.run(options.logis, "devices", "--json").output)["devices"]

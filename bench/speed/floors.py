@@ -1,7 +1,7 @@
 """Each stage's time over the least that the hardware's measured rates allow.
 
 The GEMM is in single precision on a CPU and in half on a GPU. A mirrored couple counts as one product and one
-exponential, which halves those floors.
+exponential, which halves those floors. On a CPU the longer tables compute few of their pairs, so they say nothing of the kernels.
 """
 
 import json
@@ -29,7 +29,7 @@ def run(options: Any, report: common.Report) -> None:
         report.line(f"{label} / GEMM floor", seconds / (2 * couples * size / rates["gemm"]))
         report.line(f"{label} / exponentials' floor", seconds / (couples / rates["exp"]))
 
-    for name in common.chosen(["small", "medium", "tall", "wide"] + ["huge"] * (not on_cpu), options):
+    for name in common.chosen(["small", "wide"] + ["medium", "tall", "huge"] * (not on_cpu), options):
         x, y = inputs.workload(name)
         rows, size = len(y), x.shape[1] + 1
         model = estimator(size, FIT_DRAWS, options.device)

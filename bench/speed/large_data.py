@@ -58,7 +58,7 @@ def traffic_of(fit: Callable[[], object]) -> tuple[int, int]:
 
 
 def distributed(options: Any, report: common.Report) -> None:
-    x, y = inputs.workload("tall")
+    x, y = inputs.workload("4000037x55")
     rows = -(-len(y) // PARTITIONS)
     expected = logis.BayesianLogisticRegression().fit(x, y).log_evidence_
     target = 1.7 if options.device == "cpu" else None  # workers would share the one GPU
@@ -69,7 +69,7 @@ def distributed(options: Any, report: common.Report) -> None:
             held = client.persist([da.from_array(x, (rows, -1)), da.from_array(y, rows)])
             wait(held)
             classifier = partial(logis.dask.BayesianLogisticRegression, device=options.device)
-            models = [classifier(method="is", draws=65536), classifier()]
+            models = [classifier(method="laplace"), classifier()]
             if workers == 1:
                 trips, size = traffic_of(lambda: models[1].fit(*held))
                 report.line("default fit: round trips", trips, note=f"{size} bytes to and from each partition")
@@ -78,7 +78,7 @@ def distributed(options: Any, report: common.Report) -> None:
                 common.require("Dask: error in the evidence", abs(model.log_evidence_ - expected), 0.02)
             return times
 
-    for label, one, two in zip(("65,536 draws", "default fit"), measure(1), measure(2), strict=True):
+    for label, one, two in zip(("Laplace", "default fit"), measure(1), measure(2), strict=True):
         report.line(f"two workers over one, {label}", one / two, target, note=f"{one:.3g} s and {two:.3g} s")
 
 

@@ -18,6 +18,7 @@ DRAW_RATE_TARGETS = {"cbpp": 150, "contraception": 500, "toenail": 500, "verbagg
 WITH_GPBOOST = ("verbagg", "election88", "insteval")
 SEEDS = range(1, 6)
 SCORED_ROWS = 300_000
+FEW_ROWS = 100  # a flat model of so few is too uncertain to score from two moments
 
 
 def time_in_r(package: str, path: Path, table: Grouped) -> tuple[float, float]:
@@ -64,9 +65,16 @@ def report_prediction(frame: Any, model_file: Path, report: common.Report, name:
     rows = frame[:SCORED_ROWS]
     grouped = logis.BayesianLogisticRegression.load(model_file)
     flat = logis.BayesianLogisticRegression(target="y", features=list(SLOPES)).fit(frame)
-    with_groupings, without = (common.seconds(partial(model.predict_posterior, rows)) for model in (grouped, flat))
-    note = f"{with_groupings:.3g} s and {without:.3g} s"
-    report.line(f"{name}: prediction with two groupings / without", with_groupings / without, high=2, note=note)
+    by_draws = logis.BayesianLogisticRegression(target="y", features=list(SLOPES)).fit(frame[:FEW_ROWS])
+    ours = common.seconds(partial(grouped.predict_posterior, rows))
+    for label, model in ("without", flat), ("without, by draws", by_draws):
+        without = common.seconds(partial(model.predict_posterior, rows))
+        report.line(
+            f"{name}: prediction with two groupings / {label}",
+            ours / without,
+            high=2,
+            note=f"{ours:.3g} s and {without:.3g} s",
+        )
 
 
 def run_large(options: Any, report: common.Report) -> None:

@@ -8,7 +8,12 @@ namespace {
 
 constexpr double kThinningError = 0.0015;        // nats
 constexpr double kLargestThinningError = 0.002;  // as the whole pass finds it
-constexpr double kLeastKeptRows = 2000;          // cost no more than the draws themselves
+
+// So few rows cost little beside the passes over all of them, and make the error smaller still.
+constexpr double kLeastKeptShare = 0.04;
+constexpr double kEnoughKeptRows = 20'000;
+
+constexpr double kLeastRowsToThin = 8000;
 constexpr double kLargestKeptShare = 0.7;
 constexpr double kMostKeptBytes = 0x1p27;
 constexpr double kMemoryShareForKeptRows = 0.125;
@@ -18,11 +23,11 @@ constexpr double kMemoryShareForKeptRows = 0.125;
 constexpr double kUsualKeptRows = 9e4;
 constexpr double kMostHopefulShare = 4;
 
+double least_kept_rows(double rows) { return std::min(kLeastKeptShare * rows, kEnoughKeptRows); }
+
 double usual_share(double rows, double coefficients, const Compute& compute) {
-  if (compute.precision == Precision::float64) return HUGE_VAL;
-  return std::max(kUsualKeptRows * std::pow(coefficients, 3) / rows,
-                  kMostHopefulShare * kMostHopefulShare * kLeastKeptRows) /
-         rows;
+  if (compute.precision == Precision::float64 || rows < kLeastRowsToThin) return HUGE_VAL;
+  return std::max(kUsualKeptRows * std::pow(coefficients, 3) / rows, least_kept_rows(rows)) / rows;
 }
 
 }  // namespace
@@ -41,7 +46,7 @@ std::unique_ptr<ThinnedRemainder> ThinnedRemainder::make(Problem& problem, const
   problem.report("thinning the rows", 0);
   kernels::ThinnedRows thinned = problem.rows().thin(
       frame.frame(),
-      {kThinningError * kThinningError, kLeastKeptRows,
+      {kThinningError * kThinningError, least_kept_rows(rows),
        std::min(kLargestKeptShare * rows, bytes / (sizeof(double) * width + sizeof(kernels::Observation))),
        std::uint64_t{bits.word[0]} << 32U | bits.word[1]},
       problem.threads);

@@ -1,5 +1,8 @@
 // Maps over rows. A row whose logit is as good as normal needs only that logit's mean and variance. For the others, a
 // few rows' products with all the draws stay in a thread's cache while they are reduced.
+#include <limits>
+#include <mutex>
+
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/packed.hpp"
 #include "kernels/cpu/quadratic_totals.hpp"
@@ -13,6 +16,7 @@ namespace {
 constexpr size_t kFewRows = 12;  // whole register tiles
 constexpr size_t kPairsInTask = size_t{1} << 21U;
 constexpr double kUsualBoundInSds = 5;
+constexpr double kLongestRowIn16Bits = 300;  // times the root of its width; its logits then err by under 0.01
 constexpr size_t kTotalsStripe = 100 * kBlockRows;
 constexpr size_t kCellsInQuadraticTotals = size_t{1} << 19U;
 
@@ -57,7 +61,7 @@ class CpuScorer final : public Scorer {
         largest_normal_variance_(set.largest_normal_variance),
         mean_(padded<double>(set.width()), 0) {
     std::ranges::copy(set.mean, mean_.data());
-    if (largest_normal_variance_ > 0) unpacked_draws_.assign(set.draws.begin(), set.draws.end());
+    if (whitened_) unpacked_draws_.assign(set.draws.begin(), set.draws.end());
     for (size_t s = 0; s < set.weights.size(); ++s) {
       const size_t lane = s / set.stored * lanes_ + s % set.stored;
       double_weights_[lane] = set.weights[s];
@@ -287,12 +291,33 @@ class CpuScorer final : public Scorer {
         if (largest_normal_variance_ > 0) by_moments(first, count, moments, needs_draws);
         for (size_t r = 0; r < count; ++r) {
           if (!needs_draws[r]) continue;
-          waiting[waiting_count] = pack(block, moments, r, rows, first + r, &packed[waiting_count * draws_.depth()]);
+          const Row row = pack(block, moments, r, rows, first + r, &packed[waiting_count * draws_.depth()]);
+          if (std::is_integral_v<Operand> && row.length * std::sqrt(rows.width()) > kLongestRowIn16Bits) {
+            by_draws(multiplied_in_float(row, block.row(r), rows.width(), products.data()), scratch.data());
+            continue;
+          }
+          waiting[waiting_count] = row;
           if (++waiting_count == shared_rows) finish_waiting();
         }
       }
       finish_waiting();
     });
+  }
+
+  /// The products have the packed draws' scales, as any others do.
+  Row multiplied_in_float(Row row, const double* whitened, size_t width, Real* products) const {
+    if constexpr (std::is_integral_v<Operand>) {
+      std::call_once(float_draws_packed_,
+                     [&] { float_draws_ = std::make_unique<PackedDraws<float>>(unpacked_draws_, width, 1); });
+      const std::vector<float> cells(whitened, whitened + width);
+      for (size_t panel = 0; panel < draws_.panels(); ++panel)
+        float_draws_->multiply(cells.data(), 1, panel, products + panel * kPanel);
+      const float* scale = draws_.scale(0);
+      for (size_t s = 0; s < lanes_; ++s) products[s] /= std::max(scale[s], std::numeric_limits<float>::min());
+      row.scale = 1;
+      row.products = products;
+    }
+    return row;
   }
 
   void add_effects(const Rows& rows, const Row& row, size_t first_draw, size_t draws, Real* products) const {
@@ -324,7 +349,9 @@ class CpuScorer final : public Scorer {
   bool whitened_;
   double largest_normal_variance_;
   Buffer<double> mean_;
-  std::vector<float> unpacked_draws_;  ///< Only if some rows may be normal.
+  std::vector<float> unpacked_draws_;  ///< Only if they are whitened.
+  mutable std::once_flag float_draws_packed_;
+  mutable std::unique_ptr<PackedDraws<float>> float_draws_;  ///< For rows that are too long for 16 bits.
 };
 
 }  // namespace

@@ -43,6 +43,15 @@ def test_every_score_is_close_to_that_of_the_draws(case):
     assert_close(found["sd"], exact["sd"], rtol=0.02)
 
 
+def test_rows_whose_logits_vary_by_hundreds_keep_their_accuracy():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 40))
+    model = BayesianLogisticRegression().fit(x, rng.random(200) < expit(x[:, 0]))
+    found, exact = (model.set_params(precision=each).predict_posterior(300 * x) for each in ("auto", "double"))
+    kept = exact["sd"] > np.maximum(1e-12 * exact["p"], 1e-30)
+    assert_close(found["sd"][kept], exact["sd"][kept], rtol=0.005)
+
+
 def test_a_tiny_probability_keeps_its_relative_accuracy():
     x, y = table(20_000)
     model = BayesianLogisticRegression().fit(x, y, offset=np.zeros(len(y)))
