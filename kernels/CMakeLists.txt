@@ -1,6 +1,7 @@
 add_library(logis_cpu OBJECT grouped_rows.cpp rows.cpp cpu/backend.cpp cpu/draws.cpp cpu/grouped_likelihood.cpp
                              cpu/likelihood.cpp cpu/multiply.cpp cpu/quadratic_totals.cpp cpu/row_sums.cpp
-                             cpu/scorer.cpp cpu/simd.cpp cpu/thinning.cpp)
+                             cpu/scorer.cpp cpu/simd.cpp cpu/sparse_likelihood.cpp cpu/sparse_rows.cpp
+                             cpu/thinning.cpp)
 logis_compile_as_one(logis_cpu)
 set_source_files_properties(cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Highway includes it again
 target_link_libraries(logis_cpu PUBLIC logis_flags hwy::hwy OpenMP::OpenMP_CXX)

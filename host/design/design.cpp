@@ -1,5 +1,6 @@
 #include "host/design/design.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 
 #include "host/base/messages.hpp"
@@ -16,9 +17,7 @@ using kernels::Element;
 bool is_flag(BasisKind kind) { return kind == BasisKind::levels || kind == BasisKind::is_missing; }
 
 bool all_finite(std::span<const double> values) {
-  size_t others = 0;
-  for (const double value : values) others += static_cast<size_t>(!(std::fabs(value) < HUGE_VAL));
-  return others == 0;
+  return (Eigen::ArrayXd::Map(values.data(), std::ssize(values)) * 0).sum() == 0;
 }
 
 }  // namespace

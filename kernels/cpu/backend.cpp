@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/draws.hpp"
 #include "kernels/cpu/packed.hpp"
+#include "kernels/cpu/sparse_rows.hpp"
 
 namespace logis::kernels::cpu {
 namespace {
@@ -51,7 +52,11 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Likelihood> likelihood(Rows rows) override {
     // Packing again costs less than a tenth of a pass, so the cache stays well within the size of the data.
     const size_t allowance = (size_t{96} << 20U) + rows.count * rows.width() * sizeof(double) / 2;
-    return make_likelihood(std::move(rows), threads_, std::min(cache_bytes_, allowance));
+    const size_t bytes = std::min(cache_bytes_, allowance);
+    std::optional<SparseRows> sparse = SparseRows::of(rows, bytes, threads_);
+    std::unique_ptr<Likelihood> dense = make_likelihood(rows, threads_, sparse ? bytes / 2 : bytes);
+    return sparse ? make_sparse_likelihood(std::move(*sparse), rows.outcome, std::move(dense), threads_)
+                  : std::move(dense);
   }
 
   std::unique_ptr<GroupedLikelihood> grouped_likelihood(const GroupedRows& rows) override {

@@ -130,6 +130,25 @@ void multiply_crossed(const Product<Operand>& product) {
   crossed_triples(product.depth) > 0 ? multiply_from<true>(product, 0) : multiply_from<false>(product, 0);
 }
 
+inline void multiply_sparse(const SparseEntry* entries, const size_t* starts, size_t rows, const float* panel,
+                            float* out) {
+  using V = Vector<float>;
+  constexpr size_t kVectors = kPanel / kLanes<float>;
+  for (size_t r = 0; r < rows; ++r) {
+    V sum[kVectors];
+#pragma GCC unroll 16
+    for (V& each : sum) each = splat<V>(0);
+    for (const SparseEntry* entry = entries + starts[r]; entry != entries + starts[r + 1]; ++entry) {
+      const V value = splat<V>(entry->rounded);
+#pragma GCC unroll 16
+      for (size_t v = 0; v < kVectors; ++v)
+        sum[v] = mul_add(value, load(panel + entry->column * kPanel + v * kLanes<float>), sum[v]);
+    }
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) store(sum[v], out + r * kPanel + v * kLanes<float>);
+  }
+}
+
 inline double dot(const double* a, const double* b, size_t padded_count) {
   auto sum = splat<Vector<double>>(0);
   for (size_t j = 0; j < padded_count; j += kLanes<double>) sum = mul_add(load(a + j), load(b + j), sum);

@@ -124,10 +124,11 @@ class PackedDraws {
   size_t depth() const { return depth_; }
   const Real* scale(size_t panel) const { return &scale_[panel * kPanel]; }
 
+  const Operand* panel(size_t index) const { return &values_[index * kPanel * depth_]; }
+
   /// The products of packed rows with one panel.
-  void multiply(const Operand* rows, size_t count, size_t panel, Real* out, size_t stride = kPanel) const {
-    loops_.multiply({rows, depth_, 1, &values_[panel * kPanel * depth_], kPanel, out, stride, count,
-                     depth_ - loops_.extra_depth, kPanel});
+  void multiply(const Operand* rows, size_t count, size_t index, Real* out, size_t stride = kPanel) const {
+    loops_.multiply({rows, depth_, 1, panel(index), kPanel, out, stride, count, depth_ - loops_.extra_depth, kPanel});
   }
 
  private:

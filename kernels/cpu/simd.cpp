@@ -66,6 +66,7 @@ const Loops* table() {
     {read_rows<double>, add_remainders<double>, probability_moments<double>, write_changes<double>,
      add_probabilities<double>, add_quadratics<double>, add_effect<double>, sum_double_levels, kLanes<double>},
     kBundleVectors * kLanes<double>,
+    multiply_sparse,
     dots,
     normal_probabilities,
     normal_quadratics,

@@ -34,6 +34,15 @@ struct Product {
   bool accumulate = false;
 };
 
+struct SparseEntry {
+  SparseEntry(size_t index, double exact)
+      : column(static_cast<std::uint32_t>(index)), rounded(static_cast<float>(exact)), value(exact) {}
+
+  std::uint32_t column;
+  float rounded;
+  double value;
+};
+
 /// For each draw, its scale and its weights at u and -u; zero in the padding.
 template <class Real>
 struct DrawLanes {
@@ -90,6 +99,9 @@ struct Loops {
 
   size_t tile_columns;  ///< The doubles across a register tile.
 
+  /// The products of some rows, whose entries lie between their `starts`, with one panel.
+  void (*multiply_sparse)(const SparseEntry* entries, const size_t* starts, size_t rows, const float* panel,
+                          float* out);
   /// out[r] = a[r] . b[r], for padded rows. With a `b_stride` of zero, every row shares one b.
   void (*dots)(const double* a, size_t stride, const double* b, size_t b_stride, size_t rows, double* out);
   /// The mean and the sd of the probability.
