@@ -251,10 +251,11 @@ struct CompleteGradient {
   Out gradients;
   In at_centre;
   Product<float> product;
+  bool is_addition = false;  ///< To a whole gradient, of the product alone.
 
   auto operands() { return std::tie(gradients, at_centre); }
   LOGIS_ON_BACKEND void cell(size_t s, size_t j) const {
-    gradients(s, j) = product(s, j) + (at_centre(0, j) - gradients(s, j));
+    gradients(s, j) = product(s, j) + (is_addition ? gradients(s, j) : at_centre(0, j) - gradients(s, j));
   }
 };
 
@@ -371,8 +372,10 @@ struct ChooseTurns {
   auto operands() { return std::tie(thresholds, turns); }
   LOGIS_ON_BACKEND void cell(size_t s, size_t /*j*/) const {
     Random random(key + s);
-    // Jitter frees particles in stiff corners, and breaks resonances.
-    const auto turn = static_cast<float>(mean_angle * (0.55 + 0.7 * random.uniform()));
+    // Jitter breaks resonances, and a few far shorter steps free particles in stiff corners.
+    constexpr double kShortShare = 0.1;
+    const double pick = random.uniform();
+    const auto turn = static_cast<float>(mean_angle * (pick < kShortShare ? 0.1 + 4 * pick : 0.55 + 0.7 * pick));
     thresholds(s) = std::log(random.uniform());
     turns(s, angle) = turn;
     turns(s, cosine) = std::cos(turn);

@@ -37,6 +37,7 @@ TargetDensity::TargetDensity(Problem& problem, Transport& transport, const Expan
       transport_(transport),
       gaussian_(transport.frame()),
       central_log_likelihood_(likelihood.value),
+      likelihood_curvature_(likelihood.curvature),
       arithmetic_(problem.likelihood().supported(
           problem.options.compute.precision == Precision::float64 ? Arithmetic::float64 : Arithmetic::mixed)),
       thinned_(ThinnedRemainder::make(problem, gaussian_)) {
@@ -180,11 +181,20 @@ bool TargetDensity::passes_audit(const kernels::Draws& u, const kernels::Values&
 TargetDensity::GradientTerms TargetDensity::gradient_terms() const {
   const Prior& prior = problem_.prior;
   GradientTerms terms{problem_.per_coefficient<float>(quadratic_.gradient)};
+  terms.few_rows = ThinnedRemainder::make_rough(problem_, gaussian_);
+  Matrix other_rows = Matrix::Zero(problem_.size(), problem_.size());
+  if (terms.few_rows) {
+    Expansion lacking(terms.few_rows->likelihood().expand(span_of(gaussian_.mean)));
+    lacking.curvature -= likelihood_curvature_;
+    other_rows = whiten(lacking, gaussian_.factor, problem_.threads).curvature;
+  }
   if (prior.is_gaussian()) {
     const Matrix scaled = prior.scale.cwiseInverse().asDiagonal() * gaussian_.factor;
-    terms.to_prior_part = problem_.multiplier<float>(-product(scaled.transpose(), scaled, problem_.threads));
+    terms.to_prior_part =
+        problem_.multiplier<float>(other_rows - product(scaled.transpose(), scaled, problem_.threads));
     return terms;
   }
+  if (terms.few_rows) terms.to_other_rows_part = problem_.multiplier<float>(other_rows);
   terms.prior_shift = problem_.per_coefficient<float>(gaussian_.mean - prior.location);
   terms.inverse_prior_scale = problem_.per_coefficient<float>(prior.scale.cwiseInverse());
   terms.to_deviations = problem_.multiplier<float>(gaussian_.factor.transpose());
@@ -205,9 +215,11 @@ const kernels::Draws& TargetDensity::gradients(const kernels::Draws& draws) {
     engine_.run(steps::PriorSlopes{
         prior_slopes_, terms.prior_shift, terms.inverse_prior_scale, prior.shape, {u, &terms.to_deviations}});
   }
-  problem_.likelihood().gradient_changes(u, gradients_);
+  (terms.few_rows ? terms.few_rows->likelihood() : problem_.likelihood()).gradient_changes(u, gradients_);
   engine_.run(steps::CompleteGradient{
       gradients_, terms.at_centre, {prior.is_gaussian() ? u : prior_slopes_, &terms.to_prior_part}});
+  if (terms.few_rows && !prior.is_gaussian())
+    engine_.run(steps::CompleteGradient{gradients_, terms.at_centre, {u, &terms.to_other_rows_part}, true});
   transport_.pull_back(draws, gradients_);
   return gradients_;
 }

@@ -30,6 +30,8 @@ class TargetDensity final : public Target {
     kernels::Array<float> at_centre, prior_shift, inverse_prior_scale;
     kernels::Multiplier<float> to_deviations;
     kernels::Multiplier<float> to_prior_part;  ///< From u if the prior is normal, else from its slopes.
+    std::unique_ptr<ThinnedRemainder> few_rows;
+    kernels::Multiplier<float> to_other_rows_part;  ///< The curvature that those lack. For a normal prior, it is above.
   };
   GradientTerms gradient_terms() const;
 
@@ -46,6 +48,7 @@ class TargetDensity final : public Target {
   Transport& transport_;
   const Gaussian& gaussian_;
   double central_log_likelihood_;
+  Matrix likelihood_curvature_;
   Expansion quadratic_;  ///< Of the log-likelihood in u, with the log prior if that is normal.
   kernels::Values gradient_, prior_shift_, inverse_prior_scale_;
   kernels::Multiplier<double> curvature_;

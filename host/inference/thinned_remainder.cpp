@@ -6,8 +6,10 @@
 namespace logis::host {
 namespace {
 
-constexpr double kThinningError = 0.0015;        // nats
-constexpr double kLargestThinningError = 0.002;  // as the whole pass finds it
+constexpr double kThinningError = 0.0015;  // nats
+constexpr double kSteeringError = 0.35;
+constexpr double kLargestErrorOverGoal = 1.35;  // as the whole pass finds it
+constexpr size_t kLeastRowsToSteerByFew = 1500;
 
 // So few rows cost little beside the passes over all of them, and make the error smaller still.
 constexpr double kLeastKeptShare = 0.04;
@@ -30,6 +32,23 @@ double usual_share(double rows, double coefficients, const Compute& compute) {
   return std::max(kUsualKeptRows * std::pow(coefficients, 3) / rows, least_kept_rows(rows)) / rows;
 }
 
+std::unique_ptr<ThinnedRemainder> thin(Problem& problem, const Gaussian& frame, double error, bool keeps_wide_rows) {
+  if (problem.likelihood().device() != "cpu") return nullptr;
+  const auto rows = static_cast<double>(problem.row_count);
+  const double bytes = std::min(kMostKeptBytes, kMemoryShareForKeptRows * memory_limit(problem.options.compute));
+  const double row_bytes = sizeof(double) * static_cast<double>(problem.size()) + sizeof(kernels::Observation);
+  const kernels::RandomBits bits = kernels::random_bits({problem.options.seed, ~0U}, 0);
+  const kernels::ThinningGoal goal{error * error, least_kept_rows(rows),
+                                   std::min(kLargestKeptShare * rows, bytes / row_bytes),
+                                   std::uint64_t{bits.word[0]} << 32U | bits.word[1], keeps_wide_rows};
+  problem.progress(0);
+  kernels::ThinnedRows thinned = problem.rows().thin(frame.frame(), goal, problem.threads);
+  if (thinned.is_abandoned || thinned.rows.observations.empty() ||
+      !(std::sqrt(thinned.odd_variance + thinned.even_variance) < kLargestErrorOverGoal * error))
+    return nullptr;
+  return std::make_unique<ThinnedRemainder>(problem, frame, std::move(thinned));
+}
+
 }  // namespace
 
 double expected_kept_share(double rows, double coefficients, const Compute& compute) {
@@ -37,23 +56,16 @@ double expected_kept_share(double rows, double coefficients, const Compute& comp
 }
 
 std::unique_ptr<ThinnedRemainder> ThinnedRemainder::make(Problem& problem, const Gaussian& frame) {
-  const Compute& compute = problem.options.compute;
   const auto rows = static_cast<double>(problem.row_count);
-  const auto width = static_cast<double>(problem.size());
-  if (problem.likelihood().device() != "cpu" || usual_share(rows, width, compute) > kMostHopefulShare) return nullptr;
-  const double bytes = std::min(kMostKeptBytes, kMemoryShareForKeptRows * memory_limit(compute));
-  const kernels::RandomBits bits = kernels::random_bits({problem.options.seed, ~0U}, 0);
-  problem.report("thinning the rows", 0);
-  kernels::ThinnedRows thinned = problem.rows().thin(
-      frame.frame(),
-      {kThinningError * kThinningError, least_kept_rows(rows),
-       std::min(kLargestKeptShare * rows, bytes / (sizeof(double) * width + sizeof(kernels::Observation))),
-       std::uint64_t{bits.word[0]} << 32U | bits.word[1]},
-      problem.threads);
-  if (thinned.is_abandoned || thinned.rows.observations.empty() ||
-      !(thinned.odd_variance + thinned.even_variance < kLargestThinningError * kLargestThinningError))
+  if (usual_share(rows, static_cast<double>(problem.size()), problem.options.compute) > kMostHopefulShare)
     return nullptr;
-  return std::make_unique<ThinnedRemainder>(problem, frame, std::move(thinned));
+  return thin(problem, frame, kThinningError, true);
+}
+
+std::unique_ptr<ThinnedRemainder> ThinnedRemainder::make_rough(Problem& problem, const Gaussian& frame) {
+  if (problem.options.compute.precision == Precision::float64 || problem.row_count < kLeastRowsToSteerByFew)
+    return nullptr;
+  return thin(problem, frame, kSteeringError, false);
 }
 
 ThinnedRemainder::ThinnedRemainder(Problem& problem, const Gaussian& frame, kernels::ThinnedRows thinned)

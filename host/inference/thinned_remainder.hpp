@@ -19,6 +19,9 @@ class ThinnedRemainder {
   /// Null if too many rows would be needed, or if a GPU has them, on which a pair costs next to nothing.
   static std::unique_ptr<ThinnedRemainder> make(Problem& problem, const Gaussian& frame);
 
+  /// The same for steering Hamiltonian moves, which any error leaves exact, and a small one as good.
+  static std::unique_ptr<ThinnedRemainder> make_rough(Problem& problem, const Gaussian& frame);
+
   ThinnedRemainder(Problem& problem, const Gaussian& frame, kernels::ThinnedRows thinned);
 
   kernels::Likelihood& likelihood() const { return *likelihood_; }

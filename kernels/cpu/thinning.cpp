@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/packed.hpp"
 #include "kernels/random.hpp"
+#include "kernels/scalar.hpp"
 
 namespace logis::kernels {
 
@@ -31,9 +32,25 @@ struct RemainderSize {
   double chance(double threshold) const { return must_be_kept ? 1 : std::min(std::sqrt(variance()) / threshold, 1.0); }
 };
 
+/// Of one trial's whole remainder, by Gauss and Hermite's rule of seven nodes.
+double wide_remainder_variance(double logit, double variance) {
+  constexpr std::array<std::array<double, 2>, 3> kNodes{
+      {{1.154405, 0.240123}, {2.366759, 0.0307571}, {3.750440, 0.000548269}}};
+  const SoftplusTerms<double> row = row_terms<double>(logit, 1).safe;
+  double sum = 0;
+  for (const auto& [node, weight] : kNodes) {
+    double ahead = 0;
+    double behind = 0;
+    scalar::add_safe_remainders(row, node * std::sqrt(variance), ahead, behind);
+    sum += weight * (ahead * ahead + behind * behind);
+  }
+  return sum;
+}
+
 /// Calls `body(row, size)` for a run of rows.
 template <class Body>
-void for_each_size(const Rows& rows, const PackedFrame& frame, size_t start, size_t length, const Body& body) {
+void for_each_size(const Rows& rows, const PackedFrame& frame, const ThinningGoal& goal, size_t start, size_t length,
+                   const Body& body) {
   WhitenedBlock block(rows, frame);
   BlockValues odd;
   BlockValues even;
@@ -45,8 +62,11 @@ void for_each_size(const Rows& rows, const PackedFrame& frame, size_t start, siz
                                 even.data());
     for (size_t r = 0; r < count; ++r) {
       const double trials = rows.outcome.trials.at(first + r) * rows.outcome.weights.at(first + r);
+      const bool is_wide = trials > 0 && !(variances[r] < kLargestThinnedVariance);
+      if (is_wide && !goal.keeps_wide_rows)
+        std::tie(odd[r], even[r]) = std::pair(wide_remainder_variance(block.logits()[r], variances[r]), 0);
       body(first + r, RemainderSize{trials * trials * odd[r], trials * trials * even[r],
-                                    trials > 0 && !(variances[r] < kLargestThinnedVariance)});
+                                    is_wide && (goal.keeps_wide_rows || !std::isfinite(odd[r]))});
     }
   }
 }
@@ -57,7 +77,7 @@ double threshold_for(const Rows& rows, const PackedFrame& frame, const ThinningG
   const Rows sample = rows.slice(0, divide_up(rows.count, step), step);
   std::vector<RemainderSize> sizes(sample.count);
   parallel_ranges(threads, sample.count, 16 * kBlockRows, [&](size_t start, size_t length) {
-    for_each_size(sample, frame, start, length, [&](size_t r, const RemainderSize& size) { sizes[r] = size; });
+    for_each_size(sample, frame, goal, start, length, [&](size_t r, const RemainderSize& size) { sizes[r] = size; });
   });
   const double rows_for_each = static_cast<double>(rows.count) / static_cast<double>(sample.count);
   std::vector<double> sds;
@@ -85,7 +105,7 @@ ThinnedRows thin(const Rows& rows, const Frame& frame, const ThinningGoal& goal,
   std::vector<ThinnedRows> parts(divide_up(rows.count, kThinnedInTask));
   parallel_ranges(threads, rows.count, kThinnedInTask, [&](size_t start, size_t length) {
     ThinnedRows part{{rows.width()}};
-    for_each_size(rows, packed, start, length, [&](size_t r, const RemainderSize& size) {
+    for_each_size(rows, packed, goal, start, length, [&](size_t r, const RemainderSize& size) {
       const double chance = size.chance(threshold);
       if (!(chance > 0)) return;
       const double weight = 1 / chance;

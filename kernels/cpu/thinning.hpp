@@ -21,10 +21,11 @@ struct ThinningGoal {
   double least_rows;
   double most_rows;
   std::uint64_t seed;
+  bool keeps_wide_rows;  ///< Those whose logits vary too much for the error's variance to be certain.
 
   /// For a part that has this share of the rows.
   ThinningGoal for_part(double share, size_t first_row) const {
-    return {variance * share, least_rows * share, most_rows * share, seed + first_row};
+    return {variance * share, least_rows * share, most_rows * share, seed + first_row, keeps_wide_rows};
   }
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/draws.hpp"
 #include "kernels/site.hpp"
 #include "tests/support/backends.hpp"
@@ -54,6 +55,29 @@ class RowSums : public OnBackend {
     return sum;
   }
 };
+
+TEST_P(RowSums, SparseRowsGiveWhatDenseOnesDo) {
+  KernelCase data(2003, 45, 70);
+  for (size_t cell = 0; cell < data.x.size(); ++cell) {
+    const size_t column = cell % data.width;
+    if (column > 1 && data.x[cell] < 1.6) data.x[cell] = column % 2 == 0 ? 0 : -0.3;
+  }
+  const auto dense = kernels::cpu::make_likelihood(data.rows(), 1, 0);
+  const auto likelihood = backend->likelihood(data.rows());
+  if (GetParam().starts_with("cpu_") && GetParam() != "cpu_uncached") {
+    EXPECT_EQ(likelihood->supported(Arithmetic::mixed), Arithmetic::float32);
+  }
+  for (const auto& [found, expected] :
+       {std::pair{likelihood->expand(data.frame.centre), dense->expand(data.frame.centre)},
+        {likelihood->match_moments(data.frame), dense->match_moments(data.frame)}}) {
+    EXPECT_NEAR(found.value, expected.value, 1e-9);
+    EXPECT_TRUE(all_near(found.gradient, expected.gradient, 1e-8));
+    EXPECT_TRUE(all_near(found.curvature, expected.curvature, 1e-8));
+  }
+  EXPECT_TRUE(
+      all_near(dense->expand_to_slope(data.frame.centre).gradient, dense->expand(data.frame.centre).gradient, 1e-9));
+  expect_remainders(data, Arithmetic::float32, 1e-4);
+}
 
 TEST_P(RowSums, ExpansionAndDirectValuesMatchTheOracle) {
   for (const auto& [rows, width, draws] : edge_sizes()) {

@@ -114,6 +114,28 @@ def test_the_error_bars_of_a_thinned_fit_are_true():
     assert ((ratios > 0.7) & (ratios < 1.4)).all(), ratios
 
 
+@pytest.mark.parametrize("prior", ["normal", "student-t"])
+def test_smc_that_steers_by_a_few_rows_finds_the_same_posterior(prior):
+    x, y = table(4000, intercept=-4)
+    found, exact = (
+        BayesianLogisticRegression(method="smc", prior=prior, precision=precision).fit(x, y).summary()
+        for precision in ("auto", "double")
+    )
+    assert found["draws"] <= 1.5 * exact["draws"]
+    assert_close(found["log_evidence"], exact["log_evidence"], atol=0.03)
+    for ours, theirs in zip(found["coefficients"], exact["coefficients"], strict=True):
+        assert_close([ours["mean"], ours["sd"]], [theirs["mean"], theirs["sd"]], atol=0.1 * theirs["sd"])
+
+
+def test_steps_by_the_gradient_alone_reach_the_mode():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40_000, 60)) + rng.normal(size=(40_000, 1))
+    y = rng.random(len(x)) < expit(x[:, :9].sum(1) / 3)
+    model = BayesianLogisticRegression(method="laplace", prior_scaling="none").fit(x, y)
+    mode, design = np.append(model.intercept_, model.coef_), np.column_stack([np.ones(len(x)), x])
+    assert_close(design.T @ (y - expit(design @ mode)), mode / 2.5**2, atol=1e-4)
+
+
 def test_a_streamed_fit_is_thinned_part_by_part():
     x, y = table(1_200_000)
     path = saved(pd.DataFrame(x).add_prefix("x").assign(y=y), "rows.parquet", row_group_size=50_000)
