@@ -89,7 +89,7 @@ bool climb_by_slopes(Problem& problem, const Gaussian& earlier, Vector& point, E
       step += (shares[k++] - fall.dot(step) / move.dot(fall)) * move;
     const double decrement = step.dot(gradient);
     const Vector before = point;
-    if (decrement < kLastSlopeDecrement) point += step;  // the next expansion will test it
+    if (decrement < kLastSlopeDecrement) point += step;  // so short a step is safe, and Newton's method follows
     if (decrement < kLastSlopeDecrement) return true;
     if (!search_line(problem.likelihood(), &kernels::Likelihood::expand_to_slope, log_prior, step, decrement, point,
                      at))

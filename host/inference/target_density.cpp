@@ -73,6 +73,7 @@ kernels::Values TargetDensity::log_density(const kernels::Draws& draws, size_t s
     problem_.seconds.log_weights += stopwatch.seconds();
     engine_.run(steps::Combine{values, result, -1, remainders.column(0, sides)});
     if ((thinned_ && is_on_trial) || passes_audit(u, terms)) {
+      if (thinned_ && !is_on_trial) thinning_errors_ = thinned_->errors();
       engine_.run(steps::Combine{result, values, 1, log_jacobian});
       return result;
     }
@@ -226,8 +227,7 @@ const kernels::Draws& TargetDensity::gradients(const kernels::Draws& draws) {
 
 Computation TargetDensity::computation() const {
   const Arithmetic used = arithmetic_.value_or(Arithmetic::float64);
-  return {problem_.likelihood().device(), problem_.likelihood().kernel(used), used, audit_error_,
-          thinned_ ? thinned_->errors() : ThinningErrors{}};
+  return {problem_.likelihood().device(), problem_.likelihood().kernel(used), used, audit_error_, thinning_errors_};
 }
 
 }  // namespace logis::host

@@ -56,6 +56,7 @@ class TargetDensity final : public Target {
   kernels::Draws gradients_, prior_slopes_;        ///< Kept, as the system would take their pages back between calls.
   std::optional<kernels::Arithmetic> arithmetic_;  ///< Empty once even double fails, and every draw is direct.
   std::unique_ptr<ThinnedRemainder> thinned_;      ///< Null if all the rows are summed.
+  ThinningErrors thinning_errors_;                 ///< Once a thinned batch has been used.
   double audit_error_ = 0;
 };
 

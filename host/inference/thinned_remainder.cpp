@@ -11,6 +11,10 @@ constexpr double kSteeringError = 0.35;
 constexpr double kLargestErrorOverGoal = 1.35;  // as the whole pass finds it
 constexpr size_t kLeastRowsToSteerByFew = 1500;
 
+// The audit allows a far draw more error, but not so much as to hide rounding. With heavy tails such draws have weight.
+constexpr double kMostGrowth = 20;
+constexpr double kMostGrowthWithHeavyTails = 4;
+
 // So few rows cost little beside the passes over all of them, and make the error smaller still.
 constexpr double kLeastKeptShare = 0.04;
 constexpr double kEnoughKeptRows = 20'000;
@@ -43,10 +47,10 @@ std::unique_ptr<ThinnedRemainder> thin(Problem& problem, const Gaussian& frame, 
                                    std::uint64_t{bits.word[0]} << 32U | bits.word[1], keeps_wide_rows};
   problem.progress(0);
   kernels::ThinnedRows thinned = problem.rows().thin(frame.frame(), goal, problem.threads);
-  if (thinned.is_abandoned || thinned.rows.observations.empty() ||
+  if (thinned.is_abandoned ||
       !(std::sqrt(thinned.odd_variance + thinned.even_variance) < kLargestErrorOverGoal * error))
     return nullptr;
-  return std::make_unique<ThinnedRemainder>(problem, frame, std::move(thinned));
+  return std::make_unique<ThinnedRemainder>(problem, frame, goal, std::move(thinned));
 }
 
 }  // namespace
@@ -68,22 +72,26 @@ std::unique_ptr<ThinnedRemainder> ThinnedRemainder::make_rough(Problem& problem,
   return thin(problem, frame, kSteeringError, false);
 }
 
-ThinnedRemainder::ThinnedRemainder(Problem& problem, const Gaussian& frame, kernels::ThinnedRows thinned)
-    : thinned_(std::move(thinned)), likelihood_(problem.backend().likelihood(thinned_.rows.view())) {
+ThinnedRemainder::ThinnedRemainder(Problem& problem, const Gaussian& frame, const kernels::ThinningGoal& goal,
+                                   kernels::ThinnedRows thinned)
+    : width_(static_cast<double>(problem.size())),
+      most_growth_(problem.prior.has_heavy_tails() ? kMostGrowthWithHeavyTails : kMostGrowth),
+      thinned_(std::move(thinned)),
+      likelihood_(thinned_.rows.observations.empty() ? problem.rows().likelihood_of_kept(frame.frame(), goal)
+                                                     : problem.backend().likelihood(thinned_.rows.view())) {
   likelihood_->set_frame(frame.frame());
   likelihood_->on_progress = [&problem](double share) { problem.progress(share); };
 }
 
 double ThinnedRemainder::error_growth(double squared_radius) const {
-  const double stretch = std::max(squared_radius / static_cast<double>(thinned_.rows.width), 1.0);
+  const double stretch = std::max(squared_radius / width_, 1.0);
   const double variance = std::pow(stretch, 3) * (thinned_.odd_variance + stretch * thinned_.even_variance);
-  return std::max(std::sqrt(variance) / kThinningError, 1.0);
+  return std::clamp(std::sqrt(variance) / kThinningError, 1.0, most_growth_);
 }
 
 // The square of a normal's fourth moment is 9 / 15 of its sixth, and 9 / 105 of its eighth.
 ThinningErrors ThinnedRemainder::errors() const {
-  return {std::sqrt(thinned_.even_variance * 9 / 105),
-          std::sqrt(thinned_.odd_variance * 9 / 15 / static_cast<double>(thinned_.rows.width))};
+  return {std::sqrt(thinned_.even_variance * 9 / 105), std::sqrt(thinned_.odd_variance * 9 / 15 / width_)};
 }
 
 }  // namespace logis::host

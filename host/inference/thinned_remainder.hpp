@@ -22,7 +22,8 @@ class ThinnedRemainder {
   /// The same for steering Hamiltonian moves, which any error leaves exact, and a small one as good.
   static std::unique_ptr<ThinnedRemainder> make_rough(Problem& problem, const Gaussian& frame);
 
-  ThinnedRemainder(Problem& problem, const Gaussian& frame, kernels::ThinnedRows thinned);
+  ThinnedRemainder(Problem& problem, const Gaussian& frame, const kernels::ThinningGoal& goal,
+                   kernels::ThinnedRows thinned);
 
   kernels::Likelihood& likelihood() const { return *likelihood_; }
 
@@ -32,6 +33,8 @@ class ThinnedRemainder {
   ThinningErrors errors() const;
 
  private:
+  double width_;
+  double most_growth_;
   kernels::ThinnedRows thinned_;
   std::unique_ptr<kernels::Likelihood> likelihood_;
 };

@@ -1,4 +1,6 @@
 // A part's side: it takes its table through the same steps as a whole one, as the requests come.
+#include <list>
+
 #include "host/base/messages.hpp"
 #include "host/design/encoding_json.hpp"
 #include "host/rows/local_table.hpp"
@@ -42,6 +44,17 @@ class Part::Impl {
   }
 
  private:
+  /// The sums over one choice of rows.
+  struct Summing {
+    RowChoice choice;
+    kernels::ThinnedRows thinned{};
+    std::unique_ptr<kernels::Likelihood> likelihood{};
+    kernels::Frame frame{};
+  };
+
+  // All the rows, those for the log weights, and those that steer.
+  static constexpr size_t kMostSummings = 3;
+
   void take_place() {
     const std::vector<size_t>& firsts = plan_.first_rows;
     if (index_ + 1 >= firsts.size() || firsts[index_ + 1] - firsts[index_] != stored_rows_)
@@ -54,13 +67,18 @@ class Part::Impl {
     const bool is_new = rows_ == nullptr;
     const bool wants_raw_rows = plan_.scales.scale.empty();
     if (is_new) rows_ = &table_.encode(encoding_ = encoding_from_json(parse_json(plan_.encoding)));
+    if (wants_raw_rows) {
+      latest_ = nullptr;
+      summings_.clear();
+    }
     if (is_new || wants_raw_rows) rows_->start(on_cpu(compute_), {});
     if (!wants_raw_rows) rows_->standardise(plan_.scales);
   }
 
   void leave_gpu() {
     compute_ = on_cpu(compute_);
-    likelihood_.reset();
+    latest_ = nullptr;
+    summings_.clear();
     backend_.reset();
   }
 
@@ -71,11 +89,11 @@ class Part::Impl {
           if constexpr (requires { this->answer(own); }) reply.result = this->answer(own);
         },
         request);
-    if (!likelihood_) return reply;
+    if (latest_ == nullptr) return reply;
     const auto* summing = std::get_if<SumRemainders>(&request);
     const kernels::Arithmetic used =
-        likelihood_->supported(summing != nullptr ? summing->arithmetic : kernels::Arithmetic::mixed);
-    reply.route = {backend_->name(), likelihood_->kernel(used), used};
+        latest_->likelihood->supported(summing != nullptr ? summing->arithmetic : kernels::Arithmetic::mixed);
+    reply.route = {backend_->name(), latest_->likelihood->kernel(used), used};
     return reply;
   }
 
@@ -84,13 +102,19 @@ class Part::Impl {
     return rows_->column_statistics(request.columns, request.clips);
   }
   FetchedRows answer(const FetchRows& request) { return rows_->fetch(request.columns, request.step); }
-  kernels::Quadratic answer(const Expand& request) { return likelihood(request.step).expand(request.point); }
+  kernels::Quadratic answer(const Expand& request) { return likelihood(request.rows).expand(request.point); }
   kernels::Quadratic answer(const MatchMoments& request) {
-    return likelihood(request.step).match_moments(request.gaussian);
+    return likelihood(request.rows).match_moments(request.gaussian);
   }
-  std::vector<double> answer(const Evaluate& request) { return likelihood(request.step).evaluate(request.points); }
+  std::vector<double> answer(const Evaluate& request) { return likelihood(request.rows).evaluate(request.points); }
 
   kernels::ThinnedRows answer(const ThinRows& request) {
+    if (request.sends_rows) return thin(request);
+    const kernels::ThinnedRows& kept = summing({1, request}).thinned;
+    return {{}, kept.odd_variance, kept.even_variance, kept.is_abandoned};
+  }
+
+  kernels::ThinnedRows thin(const ThinRows& request) {
     const double share = static_cast<double>(rows_->count()) / static_cast<double>(plan_.first_used_rows.back());
     return rows_->thin(request.frame, request.goal.for_part(share, plan_.first_used_rows.at(index_)),
                        thread_count(compute_.threads));
@@ -105,14 +129,14 @@ class Part::Impl {
   std::vector<double> answer(const SumRemainders& request) {
     const kernels::Draws draws = take_draws(request.at);
     const kernels::Values remainders = backend().draws().make<double>(draws.rows, 2);
-    likelihood_->remainders(draws, request.arithmetic, remainders);
+    latest_->likelihood->remainders(draws, request.arithmetic, remainders);
     return backend().draws().download(remainders);
   }
 
   std::vector<float> answer(const SumGradientChanges& request) {
     const kernels::Draws draws = take_draws(request.at);
     const kernels::Draws changes = backend().draws().make<float>(draws.rows, draws.columns);
-    likelihood_->gradient_changes(draws, changes);
+    latest_->likelihood->gradient_changes(draws, changes);
     return backend().draws().download(changes);
   }
 
@@ -121,20 +145,33 @@ class Part::Impl {
     return *backend_;
   }
 
-  kernels::Likelihood& likelihood(size_t step) {
-    if (!likelihood_ || step != step_) {
-      likelihood_.reset();
-      likelihood_ = rows_->likelihood(backend(), step_ = step);
-      frame_ = {};
+  Summing& summing(const RowChoice& choice) {
+    latest_ = nullptr;
+    std::erase_if(summings_, [&](const Summing& each) { return each.choice.step != choice.step; });
+    if (const auto found = std::ranges::find(summings_, choice, &Summing::choice); found != summings_.end()) {
+      summings_.splice(summings_.begin(), summings_, found);
+    } else {
+      if (summings_.size() == kMostSummings) summings_.pop_back();
+      summings_.push_front({choice, choice.thinning ? thin(*choice.thinning) : kernels::ThinnedRows{}});
     }
-    return *likelihood_;
+    return summings_.front();
+  }
+
+  kernels::Likelihood& likelihood(const RowChoice& choice) {
+    Summing& own = summing(choice);
+    if (!own.likelihood)
+      own.likelihood =
+          choice.thinning ? backend().likelihood(own.thinned.rows.view()) : rows_->likelihood(backend(), choice.step);
+    latest_ = &own;
+    return *own.likelihood;
   }
 
   /// Also readies the likelihood for them.
   kernels::Draws take_draws(const FramedDraws& at) {
-    kernels::Likelihood& sums = likelihood(at.step);
-    if (at.frame.centre != frame_.centre || at.frame.factor != frame_.factor) sums.set_frame(frame_ = at.frame);
-    return backend().draws().upload<float>(at.draws, at.draws.size() / frame_.centre.size());
+    kernels::Likelihood& sums = likelihood(at.rows);
+    kernels::Frame& frame = latest_->frame;
+    if (at.frame.centre != frame.centre || at.frame.factor != frame.factor) sums.set_frame(frame = at.frame);
+    return backend().draws().upload<float>(at.draws, at.draws.size() / frame.centre.size());
   }
 
   size_t stored_rows_;
@@ -146,9 +183,8 @@ class Part::Impl {
   Encoding encoding_;
   RowSource* rows_ = nullptr;
   std::unique_ptr<kernels::Backend> backend_;
-  std::unique_ptr<kernels::Likelihood> likelihood_;
-  size_t step_ = 0;
-  kernels::Frame frame_;
+  std::list<Summing> summings_;  ///< The latest first.
+  Summing* latest_ = nullptr;
 };
 
 Part::Part(Table table, size_t index, Compute compute)

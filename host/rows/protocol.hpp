@@ -18,7 +18,7 @@ struct Plan {
   bool avoids_gpus = false;  ///< Once one has failed, since other parts may share it.
 };
 
-// One request for each call of RowSource, and of kernels::Likelihood on every `step`-th row.
+// One request for each call of RowSource, and of kernels::Likelihood on some rows.
 
 struct CheckRows {
   using Result = CheckedRows;
@@ -40,6 +40,19 @@ struct ThinRows {
   using Result = kernels::ThinnedRows;
   kernels::Frame frame;
   kernels::ThinningGoal goal;  ///< For the whole table.
+  bool sends_rows = false;
+
+  bool operator==(const ThinRows& other) const {
+    return goal == other.goal && frame.centre == other.frame.centre && frame.factor == other.frame.factor;
+  }
+};
+
+/// Every `step`-th row, or those that a thinning keeps.
+struct RowChoice {
+  size_t step = 1;
+  std::optional<ThinRows> thinning{};
+
+  bool operator==(const RowChoice&) const = default;
 };
 
 struct LeaveEachRowOut {
@@ -51,24 +64,24 @@ struct LeaveEachRowOut {
 
 struct Expand {
   using Result = kernels::Quadratic;
-  size_t step;
+  RowChoice rows;
   std::vector<double> point;
 };
 
 struct MatchMoments {
   using Result = kernels::Quadratic;
-  size_t step;
+  RowChoice rows;
   kernels::Frame gaussian;
 };
 
 struct Evaluate {
   using Result = std::vector<double>;
-  size_t step;
+  RowChoice rows;
   std::vector<double> points;
 };
 
 struct FramedDraws {
-  size_t step;
+  RowChoice rows;
   kernels::Frame frame;
   std::vector<float> draws;
 };

@@ -18,18 +18,19 @@ void add(std::span<T> sums, const std::vector<T>& more) {
 
 class RemoteLikelihood final : public kernels::Likelihood {
  public:
-  RemoteLikelihood(RemoteRows& rows, size_t width, size_t step) : rows_(rows), width_(width), step_(step) {}
+  RemoteLikelihood(RemoteRows& rows, size_t width, RowChoice choice)
+      : rows_(rows), width_(width), choice_(std::move(choice)) {}
 
   kernels::Quadratic expand(std::span<const double> point) override {
-    return sum_quadratics(Expand{step_, {point.begin(), point.end()}});
+    return sum_quadratics(Expand{choice_, {point.begin(), point.end()}});
   }
   kernels::Quadratic match_moments(const kernels::Frame& gaussian) override {
-    return sum_quadratics(MatchMoments{step_, gaussian});
+    return sum_quadratics(MatchMoments{choice_, gaussian});
   }
 
   std::vector<double> evaluate(std::span<const double> points) override {
     std::vector<double> values(points.size() / width_);
-    sum_into(std::span(values), Evaluate{step_, {points.begin(), points.end()}});
+    sum_into(std::span(values), Evaluate{choice_, {points.begin(), points.end()}});
     return values;
   }
 
@@ -55,7 +56,7 @@ class RemoteLikelihood final : public kernels::Likelihood {
 
  private:
   FramedDraws framed(kernels::Cells<const float> draws) const {
-    return {step_, frame_, {draws.values, draws.values + draws.size()}};
+    return {choice_, frame_, {draws.values, draws.values + draws.size()}};
   }
 
   template <class Asked>
@@ -79,7 +80,7 @@ class RemoteLikelihood final : public kernels::Likelihood {
 
   RemoteRows& rows_;
   size_t width_;
-  size_t step_;
+  RowChoice choice_;
   kernels::Frame frame_;
   Route usual_;         ///< With the parts' fastest arithmetic.
   std::string kernel_;  ///< That of the latest remainders.
@@ -179,16 +180,21 @@ FetchedRows RemoteRows::fetch(const std::vector<size_t>& columns, size_t step) {
 std::unique_ptr<kernels::Likelihood> RemoteRows::likelihood(kernels::Backend& backend, size_t step) {
   constexpr size_t kObservationCells = sizeof(kernels::Observation) / sizeof(double);
   const size_t width = plan_.scales.scale.size();
-  if (step == 1 || !parts_.streamed) return std::make_unique<RemoteLikelihood>(*this, width, step);
+  if (step == 1 || !parts_.streamed) return std::make_unique<RemoteLikelihood>(*this, width, RowChoice{step});
   sample_ = fetch({}, std::max(step, count() * (width + kObservationCells) / kCellsInSample) | 1U);
   return backend.likelihood(sample_.view());
 }
 
 kernels::ThinnedRows RemoteRows::thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int /*threads*/) {
   kernels::ThinnedRows all;
-  ask(ThinRows{frame, goal}, reporting("thinning the rows"),
+  ask(ThinRows{frame, goal, parts_.streamed}, reporting("thinning the rows"),
       [&](const kernels::ThinnedRows& part) { all.merge(part); });
   return all;
+}
+
+std::unique_ptr<kernels::Likelihood> RemoteRows::likelihood_of_kept(const kernels::Frame& frame,
+                                                                    const kernels::ThinningGoal& goal) {
+  return std::make_unique<RemoteLikelihood>(*this, plan_.scales.scale.size(), RowChoice{1, ThinRows{frame, goal}});
 }
 
 Loo RemoteRows::leave_one_out(kernels::Backend& /*backend*/, const kernels::DrawSet& draws, double pareto_k_limit) {

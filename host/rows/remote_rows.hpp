@@ -27,6 +27,8 @@ class RemoteRows final : public EncodableTable, public RowSource {
   void standardise(const ColumnScales& scales) override { plan_.scales = scales; }
   std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) override;
   kernels::ThinnedRows thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int threads) override;
+  std::unique_ptr<kernels::Likelihood> likelihood_of_kept(const kernels::Frame& frame,
+                                                          const kernels::ThinningGoal& goal) override;
   Loo leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) override;
   std::optional<Notice> fallback_notice() const override { return fallback_notice_; }
 

@@ -58,8 +58,14 @@ class RowSource {
   /// Of every `step`-th row, or of some sample like it. Rows that are at hand are summed by `backend`.
   virtual std::unique_ptr<kernels::Likelihood> likelihood(kernels::Backend& backend, size_t step) = 0;
 
-  /// The rows must be in host memory.
+  /// The rows must be in host memory. Those that are kept come back only if they are in this process.
   virtual kernels::ThinnedRows thin(const kernels::Frame& frame, const kernels::ThinningGoal& goal, int threads) = 0;
+
+  /// Of the rows that such a call kept where they are.
+  virtual std::unique_ptr<kernels::Likelihood> likelihood_of_kept(const kernels::Frame& /*frame*/,
+                                                                  const kernels::ThinningGoal& /*goal*/) {
+    return nullptr;
+  }
 
   /// Only what belongs to each row, and the sum of their effective parameters.
   virtual Loo leave_one_out(kernels::Backend& backend, const kernels::DrawSet& draws, double pareto_k_limit) = 0;

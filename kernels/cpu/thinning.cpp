@@ -1,5 +1,7 @@
 #include "kernels/cpu/thinning.hpp"
 
+#include <limits>
+
 #include "kernels/cpu/packed.hpp"
 #include "kernels/random.hpp"
 #include "kernels/scalar.hpp"
@@ -7,18 +9,22 @@
 namespace logis::kernels {
 
 void ThinnedRows::merge(const ThinnedRows& later) {
+  if (is_abandoned || later.is_abandoned) {
+    *this = {.is_abandoned = true};
+    return;
+  }
   rows.width = std::max(rows.width, later.rows.width);
   rows.features.insert(rows.features.end(), later.rows.features.begin(), later.rows.features.end());
   rows.observations.insert(rows.observations.end(), later.rows.observations.begin(), later.rows.observations.end());
   odd_variance += later.odd_variance;
   even_variance += later.even_variance;
-  is_abandoned |= later.is_abandoned;
 }
 
 namespace cpu {
 namespace {
 
 constexpr double kLargestThinnedVariance = 0.1;  // of a logit; beyond it the series does not tell the remainder's size
+constexpr size_t kRowsKeptWhole = 500;           // as in a file's last part, whose sample would say little
 constexpr size_t kRowsToSetThreshold = 8000;
 constexpr size_t kLeastStepToSetThreshold = 7;
 constexpr size_t kThinnedInTask = 128 * kBlockRows;
@@ -83,7 +89,7 @@ double threshold_for(const Rows& rows, const PackedFrame& frame, const ThinningG
   std::vector<double> sds;
   double sum = 0;
   for (const RemainderSize& size : sizes) sum += size.must_be_kept ? 0 : sds.emplace_back(std::sqrt(size.variance()));
-  if (sum == 0) return sds.size() == sizes.size() ? HUGE_VAL : 0;
+  if (sum == 0) return 0;
   for (double threshold = rows_for_each * sum / goal.least_rows;; threshold /= kThresholdStep) {
     auto kept = static_cast<double>(sizes.size() - sds.size());
     double variance = 0;
@@ -100,10 +106,16 @@ double threshold_for(const Rows& rows, const PackedFrame& frame, const ThinningG
 
 ThinnedRows thin(const Rows& rows, const Frame& frame, const ThinningGoal& goal, int threads) {
   const PackedFrame packed(frame);
-  const double threshold = threshold_for(rows, packed, goal, threads);
+  const double threshold =
+      rows.count <= kRowsKeptWhole ? std::numeric_limits<double>::min() : threshold_for(rows, packed, goal, threads);
   if (threshold == 0) return {.is_abandoned = true};
   std::vector<ThinnedRows> parts(divide_up(rows.count, kThinnedInTask));
+  std::atomic<size_t> kept = 0;
+  const auto is_too_many = [&] {
+    return static_cast<double>(kept) > std::max<double>(2 * goal.most_rows, kRowsKeptWhole);
+  };  // the sample misled
   parallel_ranges(threads, rows.count, kThinnedInTask, [&](size_t start, size_t length) {
+    if (is_too_many()) return;
     ThinnedRows part{{rows.width()}};
     for_each_size(rows, packed, goal, start, length, [&](size_t r, const RemainderSize& size) {
       const double chance = size.chance(threshold);
@@ -117,12 +129,13 @@ ThinnedRows thin(const Rows& rows, const Frame& frame, const ThinningGoal& goal,
       loops().real64.read_rows(rows, r, 1, &part.rows.features.end()[-static_cast<ptrdiff_t>(rows.width())],
                                rows.width());
     });
+    kept += part.rows.observations.size();
     parts[start / kThinnedInTask] = std::move(part);
   });
-  ThinnedRows whole;
-  size_t kept = 0;
-  for (const ThinnedRows& part : parts) kept += part.rows.observations.size();
-  whole.rows.features.reserve(kept * rows.width());
+  if (is_too_many()) return {.is_abandoned = true};
+  // A row of no weight, so that there is always one.
+  ThinnedRows whole{{rows.width(), std::vector<double>(rows.width()), {{0, 1, 0, 0}}}};
+  whole.rows.features.reserve((kept + 1) * rows.width());
   for (ThinnedRows& part : parts) whole.merge(std::exchange(part, {}));
   return whole;
 }

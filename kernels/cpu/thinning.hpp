@@ -23,6 +23,8 @@ struct ThinningGoal {
   std::uint64_t seed;
   bool keeps_wide_rows;  ///< Those whose logits vary too much for the error's variance to be certain.
 
+  bool operator==(const ThinningGoal&) const = default;
+
   /// For a part that has this share of the rows.
   ThinningGoal for_part(double share, size_t first_row) const {
     return {variance * share, least_rows * share, most_rows * share, seed + first_row, keeps_wide_rows};

@@ -131,3 +131,24 @@ def test_a_multilevel_fit_takes_levels_that_span_partitions(client):
     lazy = dd.from_pandas(table, npartitions=3)
     found = model.predict_posterior(lazy, new_levels="g")["p"].compute()
     assert_close(found, local.predict_posterior(table, new_levels="g")["p"], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Sending large graph")
+def test_workers_thin_their_rows_and_keep_them(client, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400_003, 20))
+    y = rng.random(len(x)) < 1 / (1 + np.exp(-x[:, 0]))
+    fit_parts, sizes = logis._core.fit_parts, []
+
+    def counting(names, ask, options):
+        def counted(request):
+            replies = list(ask(request))
+            sizes.extend(map(len, replies))
+            return replies
+
+        return fit_parts(names, counted, options)
+
+    monkeypatch.setattr(logis._core, "fit_parts", counting)
+    found = logis.dask.BayesianLogisticRegression().fit(da.from_array(x, (200_000, -1)), da.from_array(y, 200_000))
+    assert_close(found.log_evidence_, logis.BayesianLogisticRegression().fit(x, y).log_evidence_, atol=0.002)
+    assert max(sizes) < x.nbytes / 100
