@@ -10,9 +10,12 @@ import logis
 from bench import common, inputs
 from bench.speed.against_peers import compare, run_peer
 
-
 FIT_TARGETS = {"tall": 4, "long": 4, "plain": 1, "rare": 1, "outliers": 1, "dummies": 1}
 SCORED_ROWS = 1_000_000
+
+
+def fit_and_leave_out(model: Any, x: Any, y: Any) -> None:
+    model.fit(x, y).loo()
 
 
 def run_after_fit(options: Any, report: common.Report) -> None:
@@ -29,7 +32,7 @@ def run_after_fit(options: Any, report: common.Report) -> None:
         report.line(
             f"{name}: p and sd / predict_proba", ours / theirs, high=1.5, note=f"{ours:.3g} s and {theirs:.3g} s"
         )
-        with_loo = common.seconds(lambda fit=partial(model.fit, x, y): fit().loo()) - fitting  # type: ignore[misc]
+        with_loo = common.seconds(partial(fit_and_leave_out, model, x, y)) - fitting  # `loo` fits again
         report.line(
             f"{name}: fit with LOO / fit", with_loo / fitting, high=2, note=f"{with_loo:.3g} s and {fitting:.3g} s"
         )

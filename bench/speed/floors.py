@@ -1,7 +1,9 @@
 """Each stage's time over the least that the hardware's measured rates allow.
 
 The GEMM is in single precision on a CPU and in half on a GPU. A mirrored couple counts as one product and one
-exponential, which halves those floors. On a CPU the longer tables compute few of their pairs, so they say nothing of the kernels.
+exponential, which halves those floors.
+
+On a CPU the longer tables compute few pairs, so they say nothing of the kernels.
 """
 
 import json
