@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -74,6 +75,19 @@ class Likelihood {
   std::function<void(double)> on_progress = [](double) {};
 };
 
+/// The mean of some whitened draws, and how far they are from normal.
+struct DrawShape {
+  struct Direction {
+    std::vector<double> unit;
+    double skewness, kurtosis;  ///< The latter is the excess.
+  };
+
+  std::vector<double> mean;
+  std::vector<Direction> odd{};
+  double skewness = 0;  ///< Bounds on the sizes of what those leave, in any direction.
+  double kurtosis = 0;
+};
+
 /// Weighted draws in a frame. A mirrored set also holds -u for each stored u.
 struct DrawSet {
   Frame frame;
@@ -86,10 +100,8 @@ struct DrawSet {
   /// Stored draws x varying effects, as deviations from their means. A scorer borrows them. A set that rows with
   /// varying terms are scored with is neither mirrored nor in mixed arithmetic.
   Cells<const float> effects{nullptr, 0, 0};
-  /// A row whose logit has a variance under this may be scored as if that were normal. Unless it is zero, the draws'
-  /// weighted covariance is the identity, and this is their weighted mean.
-  double largest_normal_variance = 0;
-  std::vector<double> mean{};
+  /// If it is given, the draws' weighted covariance is the identity, and rows may be scored from their moments.
+  std::optional<DrawShape> shape{};
 
   size_t width() const { return frame.centre.size(); }
   size_t sides() const { return weights.size() / stored; }

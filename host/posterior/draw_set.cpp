@@ -1,7 +1,7 @@
 #include "host/posterior/draw_set.hpp"
 
 #include "host/base/devices.hpp"
-#include "host/posterior/normal_limit.hpp"
+#include "host/posterior/draw_shape.hpp"
 #include "kernels/cpu/draws.hpp"
 
 namespace logis::host {
@@ -52,12 +52,11 @@ PreparedDraws::PreparedDraws(const ModelState& state, const Compute& compute) {
       set_.frame.factor = to_std(span_of(factor));
       set_.arithmetic = kernels::Arithmetic::mixed;
       const Vector whitened_mean = whitening.transpose() * mean;
-      set_.mean = to_std(span_of(whitened_mean));
       // The ridge must add nothing to any direction's variance.
       const double inflation = (whitening.rowwise().squaredNorm().array() * moments.diagonal().reverse().array()).sum();
       if (is_weighted && kRidge * inflation < kLargestRidgeShare)
-        set_.largest_normal_variance = largest_normal_variance(
-            {even.cast<float>(), odd.cast<float>()}, sample.deviations, whitened_, whitened_mean.cast<float>());
+        set_.shape =
+            shape_of({even.cast<float>(), odd.cast<float>()}, sample.deviations, whitened_, factor, whitened_mean);
     }
   }
   const Batch& draws = whitened_.size() > 0 ? whitened_ : sample.deviations;

@@ -32,6 +32,8 @@ LOGIS_FIELDS(kernels::Observation, successes, trials, weight, offset)
 LOGIS_FIELDS(kernels::Clip, low, high)
 LOGIS_FIELDS(kernels::ColumnSums, weight, mean, squares, min, max, has_inner_value)
 LOGIS_FIELDS(kernels::OutcomeSums, rows, first_invalid, fingerprint, shift, trials, log_binomial, fractional)
+LOGIS_FIELDS(kernels::DrawShape::Direction, unit, skewness, kurtosis)
+LOGIS_FIELDS(kernels::DrawShape, mean, odd, skewness, kurtosis)
 LOGIS_FIELDS(kernels::Frame, centre, factor)
 LOGIS_FIELDS(kernels::Quadratic, at_point, gradient, curvature)
 LOGIS_FIELDS(host::CellGroup, count, row, text)
@@ -82,9 +84,8 @@ void serialize(Archive& /*archive*/, logis::host::CheckRows& /*request*/) {}
 
 template <class Archive>
 void serialize(Archive& archive, logis::kernels::DrawSet& set) {
-  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic, borrowed_effects, largest_normal_variance,
-         mean] = set;
-  archive(frame, stored, count, radius, weights, arithmetic, largest_normal_variance, mean);
+  auto& [frame, stored, count, radius, borrowed_draws, weights, arithmetic, borrowed_effects, shape] = set;
+  archive(frame, stored, count, radius, weights, arithmetic, shape);
 }
 
 }  // namespace cereal

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/packed.hpp"
+#include "kernels/cpu/logit_moments.hpp"
 #include "kernels/cpu/quadratic_totals.hpp"
 #include "kernels/leave_one_out.hpp"
 #include "kernels/pareto.hpp"
@@ -20,15 +20,8 @@ constexpr double kLongestRowIn16Bits = 300;  // times the root of its width; its
 constexpr size_t kTotalsStripe = 100 * kBlockRows;
 constexpr size_t kCellsInQuadraticTotals = size_t{1} << 19U;
 
-/// The mean and the variance of each of a block's logits.
-struct LogitMoments {
-  BlockValues means, variances;
-  double largest_normal_variance;
-
-  bool is_normal(size_t r, double trials = 1) const {
-    return variances[r] * trials * trials < largest_normal_variance && std::isfinite(means[r]);
-  }
-};
+/// What is left to do for a row, once its moments have been tried.
+enum class Need : std::uint8_t { draws, quantiles, nothing };
 
 template <class Operand>
 class CpuScorer final : public Scorer {
@@ -58,9 +51,7 @@ class CpuScorer final : public Scorer {
         radius_(set.radius),
         effects_(set.effects),
         whitened_(!set.frame.factor.empty()),
-        largest_normal_variance_(set.largest_normal_variance),
-        mean_(padded<double>(set.width()), 0) {
-    std::ranges::copy(set.mean, mean_.data());
+        shape_(padded_shape(set.shape)) {
     if (whitened_) unpacked_draws_.assign(set.draws.begin(), set.draws.end());
     for (size_t s = 0; s < set.weights.size(); ++s) {
       const size_t lane = s / set.stored * lanes_ + s % set.stored;
@@ -76,7 +67,7 @@ class CpuScorer final : public Scorer {
     const DrawLanes<float> float_lanes{nullptr, float_weights_.data(), sides_ == 2 ? &float_weights_[lanes_] : nullptr,
                                        lanes_};
     const bool needs_logits = out.lower != nullptr || out.below != nullptr;
-    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, bool* needs_draws) {
+    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, Need* needs) {
       BlockValues means;
       BlockValues sds;
       simd.normal_probabilities(logits.means.data(), logits.variances.data(), padded<double>(count), means.data(),
@@ -84,7 +75,8 @@ class CpuScorer final : public Scorer {
       std::copy_n(means.begin(), count, out.mean + first);
       std::copy_n(sds.begin(), count, out.sd + first);
       // The draws' own quantiles are too noisy for any smooth formula to match them.
-      for (size_t r = 0; r < count; ++r) needs_draws[r] = needs_logits || !logits.is_normal(r);
+      for (size_t r = 0; r < count; ++r)
+        needs[r] = !logits.gives_sd(r, means[r]) ? Need::draws : needs_logits ? Need::quantiles : Need::nothing;
     };
     for_each_row<float>(
         rows, needs_logits ? 4 * (lanes_ + kPanel) : 0, by_moments, [&](const Row& row, float* scratch) {
@@ -117,7 +109,7 @@ class CpuScorer final : public Scorer {
   }
 
   void add_totals(const Rows& rows, const std::int32_t* groups, double* const* totals) override {
-    const bool has_normal_rows = largest_normal_variance_ > 0;
+    const bool has_normal_rows = shape_.has_value();
     const size_t capacity =
         std::min(std::max(kTotalsStripe, has_normal_rows ? kCellsInQuadraticTotals / padded<double>(rows.width()) : 0),
                  rows.count);
@@ -151,11 +143,11 @@ class CpuScorer final : public Scorer {
     };
     // A normal row's ratios hardly vary, so their tail is that of the weights. Equal weights have none.
     const double pareto_k = by_draws(0, {0, 1, 1, 0}, Buffer<double>(3 * draws, 0).data()).pareto_k;
-    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, bool* needs_draws) {
+    const auto by_moments = [&](size_t first, size_t count, const LogitMoments& logits, Need* needs) {
       for (size_t r = 0; r < count; ++r) {
         const Observation row = rows.outcome.at(first + r);
-        needs_draws[r] = !logits.is_normal(r, std::max(row.trials, 1.0));
-        if (!needs_draws[r])
+        needs[r] = logits.is_normal(r, std::max(row.trials, 1.0)) ? Need::nothing : Need::draws;
+        if (needs[r] == Need::nothing)
           out[first + r] =
               normal_left_out(logits.means[r], logits.variances[r], row, std::isfinite(pareto_k) ? pareto_k : 0);
       }
@@ -172,13 +164,6 @@ class CpuScorer final : public Scorer {
     Row row;
     RowQuadratic quadratic;
   };
-
-  LogitMoments moments_of(const WhitenedBlock& block) const {
-    LogitMoments moments{block.logits(), block.squared_lengths(), largest_normal_variance_};
-    if (largest_normal_variance_ > 0)
-      std::ranges::transform(moments.means, block.changes_at(mean_.data()), moments.means.begin(), std::plus());
-    return moments;
-  }
 
   /// Row r of the block, which is row `index` of them all.
   Row pack(WhitenedBlock& block, const LogitMoments& moments, size_t r, const Rows& rows, size_t index,
@@ -204,9 +189,9 @@ class CpuScorer final : public Scorer {
     for (size_t first = start; first < start + length; first += kBlockRows) {
       const size_t count = std::min(kBlockRows, start + length - first);
       block.read(first, count);
-      const LogitMoments logits = moments_of(block);
+      const LogitMoments logits(block, shape_);
       std::array<BlockValues, 3> means{};  // of the probability and its derivatives
-      if (largest_normal_variance_ > 0)
+      if (shape_)
         loops().normal_quadratics(logits.means.data(), logits.variances.data(), padded<double>(count), means[0].data(),
                                   means[1].data(), means[2].data());
       for (size_t r = 0; r < count; ++r) {
@@ -256,7 +241,7 @@ class CpuScorer final : public Scorer {
     });
   }
 
-  /// Calls `by_moments(first, count, moments, needs_draws)` on each block, if some rows may be normal. Then it calls
+  /// Calls `by_moments(first, count, moments, needs)` on each block, if some rows may be normal. Then it calls
   /// `by_draws(row, scratch)` with the products of each row that needs them, and a thread's array of `scratch_size`.
   template <class Scratch, class ByMoments, class ByDraws>
   void for_each_row(const Rows& rows, size_t scratch_size, const ByMoments& by_moments, const ByDraws& by_draws) const {
@@ -285,13 +270,13 @@ class CpuScorer final : public Scorer {
       for (size_t first = start; first < start + length; first += kBlockRows) {
         const size_t count = std::min(kBlockRows, start + length - first);
         block.read(first, count);
-        const LogitMoments moments = moments_of(block);
-        bool needs_draws[kBlockRows];
-        std::ranges::fill(needs_draws, true);
-        if (largest_normal_variance_ > 0) by_moments(first, count, moments, needs_draws);
+        const LogitMoments moments(block, shape_);
+        Need needs[kBlockRows] = {};
+        if (shape_) by_moments(first, count, moments, needs);
         for (size_t r = 0; r < count; ++r) {
-          if (!needs_draws[r]) continue;
-          const Row row = pack(block, moments, r, rows, first + r, &packed[waiting_count * draws_.depth()]);
+          if (needs[r] == Need::nothing) continue;
+          Row row = pack(block, moments, r, rows, first + r, &packed[waiting_count * draws_.depth()]);
+          row.is_normal = needs[r] == Need::quantiles;
           if (std::is_integral_v<Operand> && row.length * std::sqrt(rows.width()) > kLongestRowIn16Bits) {
             by_draws(multiplied_in_float(row, block.row(r), rows.width(), products.data()), scratch.data());
             continue;
@@ -347,8 +332,7 @@ class CpuScorer final : public Scorer {
   double radius_;
   Cells<const float> effects_;
   bool whitened_;
-  double largest_normal_variance_;
-  Buffer<double> mean_;
+  std::optional<DrawShape> shape_;
   std::vector<float> unpacked_draws_;  ///< Only if they are whitened.
   mutable std::once_flag float_draws_packed_;
   mutable std::unique_ptr<PackedDraws<float>> float_draws_;  ///< For rows that are too long for 16 bits.

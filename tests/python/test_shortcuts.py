@@ -18,12 +18,26 @@ def table(rows, intercept=-0.5, rare_rows=0, seed=0):
     return x, y | (np.arange(rows) < rare_rows)
 
 
+def with_rare_reference(x, y):
+    levels = np.where(np.arange(len(y)) < 9, 0, 1 + np.arange(len(y)) % 6)
+    return np.hstack([x, np.eye(7)[levels, 1:]]), y | (np.arange(len(y)) < 8)
+
+
+def with_wild_cell(x, y):
+    """It cuts off half of a coefficient's posterior."""
+    noise = np.random.default_rng(5).normal(size=(len(y), 1))
+    noise[0] = 5000
+    return np.hstack([x, noise]), y
+
+
 CASES = {
     "usual": (table(20_000), {}),
     "few rows": (table(600), {}),
     "rare outcome": (table(100_000, intercept=-7), {}),
     "separating flag": (table(20_000, rare_rows=6), {}),
     "heavy tails": (table(20_000, rare_rows=6), {"prior": "cauchy", "ess": 1000}),
+    "rare reference level": (with_rare_reference(*table(20_000)), {}),
+    "wild cell": (with_wild_cell(*table(20_000)), {}),
     "no mirror images": (table(5_000), {"method": "smc"}),
     "few draws": (table(20_000), {"draws": 120}),
 }
