@@ -204,7 +204,7 @@ std::vector<Declaration> declare_all() {
        }},
 
       text(machine, "device", "auto|cpu|cuda|cuda:N", LOGIS_FIELD(fit.compute.device), "auto takes whichever should finish first"),
-      choice(machine, "precision", LOGIS_FIELD(fit.compute.precision), {"auto", "double"}, "auto is the fastest that passes an audit in double"),
+      choice(machine, "precision", LOGIS_FIELD(fit.compute.precision), {"auto", "double"}, "double is slower, and takes no shortcut"),
       choice(machine, "kernel", LOGIS_FIELD(fit.compute.kernel), {"auto", "gemm", "fused"}, "On a GPU: cuBLAS tiles or fused tensor-core kernels"),
       number(machine, "threads", "N", LOGIS_FIELD(fit.compute.threads), {0, host::kMostThreads}, "Every core by default; results do not depend on it"),
       {{"memory", machine, OptionForm::text, "SIZE", "The most to use, such as 2GiB"},

@@ -156,8 +156,7 @@ class Effects::Impl {
     }
 
     if (average.kind == Average::probability) {
-      // Float cannot tell how far a probability is from one.
-      host::Scoring& scorer = options.scale == EffectScale::odds_ratio ? in_double() : scoring;
+      host::Scoring& scorer = average.needs_double ? in_double() : scoring;
       if (average.cell.name.empty()) return add_probabilities(batch, k, exposure, scorer, 0);
       return with_cells(repeated(average.cell, batch.table.rows), scorer);
     }

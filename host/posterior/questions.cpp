@@ -11,6 +11,7 @@ namespace {
 // In the column's sds. What multiplies a varying slope is rounded to float, so it needs the longer one.
 constexpr double kSlopeStep = 1e-6;
 constexpr double kVaryingSlopeStep = 1e-3;
+constexpr double kLeastStepInFloat = 0.05;
 constexpr double kLeastStepOverSize = 1e-11;
 
 /// How a model uses one of its columns.
@@ -188,7 +189,12 @@ class Planner {
             NoticeCode::extrapolated, "the fit saw {} only from {}, so it extrapolates to {}", quote(name),
             fmt::join(labels_of({name, uses.number->type, {range.min, range.max}}), " to "), quote_list(beyond)));
       }
+      const bool are_close =
+          against_first && range.is_known() && std::any_of(cells.begin() + 1, cells.end(), [&](const Column& cell) {
+            return std::fabs(cell.numbers[0] - cells[0].numbers[0]) < kLeastStepInFloat * range.sd;
+          });
       add_values(std::move(cells), values, against_first, false);
+      for (Average& each : std::span(questions_.averages).last(values.size())) each.needs_double = are_close;
     }
   }
 

@@ -18,7 +18,8 @@ struct Average {
   Kind kind;
   Column cell{};
   double step = 0;
-  bool is_optional = false;  ///< Its column was not asked for by name.
+  bool is_optional = false;   ///< Its column was not asked for by name.
+  bool needs_double = false;  ///< It is compared with an average so close that rounding would show.
 };
 
 struct EffectLine {

@@ -35,11 +35,14 @@ class LogitMoments {
     }
   }
 
-  /// Enough for a quadratic in the draw, and for leaving the row out.
+  /// Enough for leaving the row out.
   bool is_normal(size_t r, double trials = 1) const {
     return variances[r] * trials * trials < largest_variance_ && thirds_[r] <= kMostThirdOverVariance * variances[r] &&
            fourths_[r] <= kMostFourthOverVariance * variances[r] && std::isfinite(means[r]);
   }
+
+  /// Enough for a quadratic to stand for the probability, out to the ends of a 99.9% interval.
+  bool is_quadratic(size_t r) const { return is_normal(r) && variances[r] < kLargestQuadraticVariance; }
 
   /// Enough for the sd of a probability of about p, which feels the higher cumulants sooner.
   bool gives_sd(size_t r, double p) const {
@@ -53,7 +56,8 @@ class LogitMoments {
   BlockValues means, variances;
 
  private:
-  static constexpr double kLargestVariance = 0.0625;  // the expansions then err by 0.3%
+  static constexpr double kLargestVariance = 0.0625;         // the expansions then err by 0.3%
+  static constexpr double kLargestQuadraticVariance = 0.01;  // the cubic term is then 0.04 sd, at 3.3 sds out
   static constexpr double kMostThirdOverVariance = 0.15;
   static constexpr double kMostFourthOverVariance = 0.05;
   static constexpr double kSdTolerance = 0.014;

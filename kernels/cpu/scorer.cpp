@@ -176,7 +176,7 @@ class CpuScorer final : public Scorer {
             shrinking * length,
             shrinking,
             loops().operand<Operand>().pack_row(block.row(r), rows.width(), packed),
-            moments.is_normal(r),
+            moments.is_quadratic(r),
             nullptr};
   }
 
@@ -201,7 +201,7 @@ class CpuScorer final : public Scorer {
         const RowQuadratic quadratic{
             means[0][r] - means[1][r] * shift + half_curvature * (shift * shift - logits.variances[r]),
             means[1][r] - means[2][r] * shift, half_curvature};
-        if (quadratics.takes(index - origin) && logits.is_normal(r)) {
+        if (quadratics.takes(index - origin) && logits.is_quadratic(r)) {
           quadratics.set(index - origin, block.row(r), quadratic, rows.outcome.weights.at(index));
         } else if (groups[index] >= 0) {
           if (quadratics.takes(index - origin)) quadratics.set(index - origin, nullptr, {}, 0);

@@ -69,12 +69,16 @@ template <class Real>
 void add_probabilities(const Real* products, Real row_scale, const Real* scale, double logit, double weight,
                        double* totals, size_t count) {
   using V = Bundle<Real>;
-  Real probability[kPanel];
+  // Float cannot tell how far a probability is from one, so it holds that of the less likely outcome.
+  const double sign = logit > 0 ? -1 : 1;
+  const double base = logit > 0 ? 1 : 0;
+  Real lesser[kPanel];
   for (size_t s = 0; s < kPanel; s += V::kCount) {
-    store(sigmoid(mul_add(load_bundle(products + s) * load_bundle(scale + s), splat<V>(row_scale), splat<V>(logit))),
-          probability + s);
+    store(sigmoid(mul_add(load_bundle(products + s) * load_bundle(scale + s), splat<V>(sign * row_scale),
+                          splat<V>(sign * logit))),
+          lesser + s);
   }
-  for (size_t s = 0; s < count; ++s) totals[s] += weight * probability[s];
+  for (size_t s = 0; s < count; ++s) totals[s] += weight * (base + sign * lesser[s]);
 }
 
 template <class Real>

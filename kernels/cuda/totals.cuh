@@ -39,8 +39,9 @@ void sum_segments(cudaStream_t stream, const RowTile<Real>& tile, const Observat
     double sum = 0;
     for (size_t k = bounds[segment]; k < bounds[segment + 1]; ++k) {
       const size_t row = order[k];
-      sum += observations[row].weight *
-             scalar::sigmoid(static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw)));
+      const auto logit = static_cast<Real>(tile.geometry[row].logit + tile.change(row, draw));
+      const double lesser = scalar::sigmoid(logit > 0 ? -logit : logit);  // float cannot tell how far p is from one
+      sum += observations[row].weight * (logit > 0 ? 1 - lesser : lesser);
     }
     sums(draw, segment) = sum;
   });

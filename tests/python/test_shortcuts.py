@@ -75,16 +75,37 @@ def test_a_tiny_probability_keeps_its_relative_accuracy():
     assert_close(found["p"], np.exp(offset[:, None] + draws[:, 0] + x[:3] @ draws[:, 1:].T) @ weights, rtol=1e-4)
 
 
+def assert_as_in_double(model, ask):
+    model.set_params(precision="auto")
+    found = ask()
+    model.set_params(precision="double")
+    exact = ask()
+    for name, room in {"mean": 0.01, "sd": 0.02, "lower": 0.05, "upper": 0.05}.items():
+        assert_close((found[name] - exact[name]) / exact.sd, 0, atol=room)
+
+
+@pytest.mark.parametrize("interval", [0.9, 0.999])
 @pytest.mark.parametrize("groups", [2, 1500])
-def test_totals_of_large_and_small_groups_are_close_to_those_of_the_draws(groups):
+def test_totals_of_large_and_small_groups_are_close_to_those_of_the_draws(groups, interval):
     x, y = table(4000)
     rows = pd.DataFrame(x).add_prefix("x")
     model = BayesianLogisticRegression().fit(rows, y)
     rows = rows.assign(g=np.arange(len(y)) % groups, amount=np.exp(x[:, 0]), x1=rows.x1 * (1 + 9 * (x[:, 2] > 2)))
-    found = model.totals(rows, "g", exposure="amount", expected_only=True)
-    exact = model.set_params(precision="double").totals(rows, "g", exposure="amount", expected_only=True)
-    for name, room in {"mean": 0.01, "sd": 0.02, "lower": 0.05, "upper": 0.05}.items():
-        assert_close((found[name] - exact[name]) / exact.sd, 0, atol=room)
+    assert_as_in_double(
+        model, lambda: model.totals(rows, "g", exposure="amount", interval=interval, expected_only=True)
+    )
+
+
+@pytest.mark.filterwarnings("ignore::logis.DataNotice")
+def test_near_certain_rows_and_tiny_steps_keep_their_uncertainty():
+    x, y = table(4000)
+    rows = pd.DataFrame(x).add_prefix("x")
+    model = BayesianLogisticRegression().fit(rows, y)
+    certain = rows[:3].assign(x0=20.0, g=[0, 1, 2])
+    assert_as_in_double(model, lambda: model.totals(certain, "g", expected_only=True))
+    assert_as_in_double(model, lambda: model.effects(certain, ["x1", "x4"]))
+    assert_as_in_double(model, lambda: model.effects(certain, "x4", scale="odds-ratio"))
+    assert_as_in_double(model, lambda: model.effects(rows[:3], between={"x0": [3, 3.00001, 4]}))
 
 
 def test_loo_of_rows_with_trials_and_weights_is_that_of_the_draws():
