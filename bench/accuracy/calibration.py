@@ -39,6 +39,7 @@ def ranks(prior: str, design: tuple[str, int, int, float], runs: int, device: st
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", logis.UnreliableFitWarning)
+            warnings.simplefilter("ignore", logis.DataNotice)  # the prior often gives separated data
             summary = model.fit(x[:, 1:], y, trials=np.ones(rows)).summary()  # as counts, one class is allowed
         draws, weights = model.posterior_draws()
         likelihood = special.log_expit(np.vstack([truth, draws]) @ x.T * np.where(y, 1, -1)).sum(1)
